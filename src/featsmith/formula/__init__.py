@@ -1,0 +1,1 @@
+"""Expression trees: nodes, operations, parser and printer. Pure Python."""

@@ -1,0 +1,1 @@
+"""Reading and writing tables, column kinds, the schema and selectors."""
