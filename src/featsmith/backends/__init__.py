@@ -1,0 +1,1 @@
+"""Engines that run formulas and answer statistics. They know operations, not steps."""

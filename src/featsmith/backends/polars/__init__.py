@@ -1,0 +1,1 @@
+"""Formulas and statistics on Polars frames, eager or lazy."""

@@ -1,0 +1,50 @@
+"""What a back end is given to run: inputs, an ordered list of assignments, and outputs."""
+
+from collections.abc import Iterable, Sequence
+
+import msgspec
+
+from featsmith.formula.nodes import Formula, ValueType, column_ids
+from featsmith.formula.types import type_of
+from featsmith.table.schema import Variable
+
+
+class Assignment(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    """A value computed from inputs and earlier assignments."""
+
+    id: str
+    formula: Formula
+    name: str = ""
+    # The class name of the step that made it, for explanations and refusals.
+    step: str = ""
+    # Recovers the one column that `formula` reads, from this assignment's own id.
+    inverse: Formula | None = None
+
+
+class Program(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    inputs: tuple[Variable, ...]
+    assignments: tuple[Assignment, ...]
+    # Each has the id of an input or an assignment, under its final name.
+    outputs: tuple[Variable, ...]
+
+    def pruned(self) -> "Program":
+        """Without the assignments and inputs that no output needs."""
+        assignments, needed = needed_for(self.assignments, (output.id for output in self.outputs))
+        return Program(tuple(v for v in self.inputs if v.id in needed), tuple(assignments), self.outputs)
+
+    def types(self) -> dict[str, ValueType]:
+        """The type of every id."""
+        types = {variable.id: variable.field.value_type for variable in self.inputs}
+        for assignment in self.assignments:
+            types[assignment.id] = type_of(assignment.formula, types)
+        return types
+
+
+def needed_for(assignments: Sequence[Assignment], ids: Iterable[str]) -> tuple[list[Assignment], set[str]]:
+    """The assignments that `ids` depend on, in order, and every id that is involved."""
+    needed, kept = set(ids), []
+    for assignment in reversed(assignments):
+        if assignment.id in needed:
+            kept.append(assignment)
+            needed.update(column_ids(assignment.formula))
+    return kept[::-1], needed

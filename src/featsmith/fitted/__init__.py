@@ -1,0 +1,1 @@
+"""The fitted recipe and its file format."""

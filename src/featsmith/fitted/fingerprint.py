@@ -1,0 +1,71 @@
+"""Recognising the training table, whose rows must not be given encodings that hold their own labels."""
+
+import hashlib
+import zlib
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from featsmith.backends.polars.transform import FrameTransform
+from featsmith.backends.program import Program
+
+
+def identify(converted: pl.DataFrame, ids: Sequence[str]) -> tuple[str, NDArray[np.intp]]:
+    """A digest of these columns that no library's version affects, and the row order that it was taken in.
+
+    A table of mostly distinct rows is recognised in any order. One of few distinct rows is not, because a new
+    table could hold the same rows by chance.
+    """
+    hashes = np.zeros(converted.height, np.uint64)
+    for id in ids:
+        hashes = (hashes ^ _bits(converted[id])) * np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(29)
+    distinct = 2 * pl.Series(hashes).n_unique() > len(hashes)
+    order = np.argsort(hashes, kind="stable") if distinct else np.arange(len(hashes))
+    return hashlib.sha256(hashes[order].astype("<u8").tobytes()).hexdigest(), order
+
+
+def _bits(column: pl.Series) -> NDArray[np.uint64]:
+    if column.dtype.is_numeric() or column.dtype.is_temporal():
+        # Adding 0.0 makes -0.0 and 0.0 one value.
+        numbers: NDArray[np.float64] = column.to_physical().cast(pl.Float64).fill_null(float("inf")).to_numpy() + 0.0
+        return numbers.view(np.uint64)
+    levels = column.drop_nulls().unique().cast(pl.String)
+    checksums = pl.Series([zlib.crc32(level.encode()) + 1 for level in levels.to_list()], dtype=pl.UInt64)
+    return checksums.gather(column.cast(pl.Enum(levels)).to_physical()).fill_null(0).to_numpy()
+
+
+class TrainingMemory:
+    """What it takes to give the training table its cross-fitted values again. It is never saved to a file.
+
+    `program` holds the training formulas, and `hidden` the columns that they read beside the inputs: the folds.
+    """
+
+    def __init__(self, converted: pl.DataFrame, program: Program, hidden: Sequence[str], ids: Sequence[str]) -> None:
+        self.rows = converted.height
+        self._program = program
+        self._hidden = converted.select(hidden)
+        self._ids = list(ids)
+        # Digested only when first needed, as most fits are never saved nor shown their own table again.
+        self._table: pl.DataFrame | None = converted.select(ids)
+        self._digest = ""
+        self._order = np.arange(0)
+
+    def digest(self) -> str:
+        if (table := self._table) is not None:
+            self._digest, self._order = identify(table, self._ids)
+            self._table = None
+        return self._digest
+
+    def features(self, converted: pl.DataFrame, order: NDArray[np.intp]) -> pl.DataFrame:
+        """The cross-fitted features of the training table, whose rows `identify` has put in `order`."""
+        original = np.empty_like(order)
+        original[order] = self._order
+        hidden = self._hidden[pl.Series(original)].get_columns()
+        return FrameTransform(self._program).from_converted(converted.with_columns(hidden))
+
+    def __getstate__(self) -> dict[str, object]:
+        self.digest()
+        return self.__dict__

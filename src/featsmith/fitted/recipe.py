@@ -1,0 +1,138 @@
+"""A fitted recipe: plain data that runs on every back end. Each engine is imported when first used."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from featsmith.backends.program import Program
+from featsmith.backends.record import compile_record
+from featsmith.errors import FeatsmithError
+from featsmith.fitted import file
+from featsmith.table.schema import Field
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from featsmith.backends.polars.transform import FrameTransform
+    from featsmith.fitted.fingerprint import TrainingMemory
+
+
+class FittedRecipe:
+    """Turns rows into features. `fs.load` gives one, and so does a fitted Recipe's `fitted_`."""
+
+    def __init__(self, content: file.RecipeFile, memory: TrainingMemory | None = None) -> None:
+        self.content = content
+        self._memory = memory
+
+    @property
+    def program(self) -> Program:
+        return self.content.program
+
+    @property
+    def inputs(self) -> list[Field]:
+        """The source columns that the recipe needs."""
+        return [variable.field for variable in self.program.inputs]
+
+    @property
+    def feature_names(self) -> list[str]:
+        return [output.name for output in self.program.outputs]
+
+    def transform(self, X: Any, *, keep: Sequence[str] = (), in_sample: bool = False) -> Any:
+        """The features of `X`, as the same kind of table.
+
+        `keep` names columns to carry through untouched. A recipe that encodes the target gives its own training
+        table cross-fitted values; `in_sample=True` treats those rows as new, so that their labels leak.
+        """
+        import polars as pl
+
+        from featsmith.table import frames
+
+        keep = [keep] if isinstance(keep, str) else keep
+        if isinstance(X, pl.LazyFrame):
+            return self._on_frames(X, keep)
+        frame = frames.to_polars(X)
+        if not frames.has_names(X):
+            if frame.width != len(self.content.columns):
+                raise FeatsmithError(
+                    f"X has {frame.width} features, but the recipe is expecting {len(self.content.columns)} features "
+                    "as input. Pass a data frame, whose columns go by name."
+                )
+            frame.columns = list(self.content.columns)
+        features = self._on_frames(frame, keep)
+        if not in_sample and (cross_fitted := self._cross_fitted(frame)) is not None:
+            features = features.with_columns(cross_fitted.get_columns())
+        return frames.like(features, X)
+
+    def transform_one(self, record: Mapping[str, Any]) -> dict[str, Any]:
+        """The features of one record, which always counts as a new row."""
+        return self._on_record(record)
+
+    def is_training_table(self, frame: pl.DataFrame) -> bool:
+        """Whether this is the very table from which the recipe learnt an encoding of the target."""
+        return self._recognise(frame) is not None
+
+    def explain(self) -> pl.DataFrame:
+        """A row for each feature: its formula, its source columns and the step that made it."""
+        import polars as pl
+
+        from featsmith.fitted.explain import Explanation, explain
+
+        dtypes = [pl.String(), pl.String(), pl.List(pl.String), pl.String()]
+        return pl.DataFrame(explain(self.program), dict(zip(Explanation._fields, dtypes, strict=True)), orient="row")
+
+    def save(self, path: str | Path) -> None:
+        content = self.content
+        if self._memory:
+            fingerprint = file.Fingerprint(self._memory.rows, self._memory.digest())
+            content = msgspec.structs.replace(content, fingerprint=fingerprint)
+        file.write(content, path)
+
+    def _recognise(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, Any] | None:
+        known = self._memory or self.content.fingerprint
+        if known is None or known.rows != frame.height:
+            return None
+        from featsmith.fitted.fingerprint import identify
+        from featsmith.table.convert import convert_frame
+
+        converted = convert_frame(frame, self.program.inputs)
+        digest, order = identify(converted, converted.columns)
+        expected = known.digest if isinstance(known, file.Fingerprint) else known.digest()
+        return (converted, order) if digest == expected else None
+
+    def _cross_fitted(self, frame: pl.DataFrame) -> pl.DataFrame | None:
+        recognised = self._recognise(frame)
+        if recognised is None:
+            return None
+        if self._memory is None:
+            raise FeatsmithError(
+                "This is the table that the recipe was fitted on, and its target encodings would hold each row's own "
+                "label. For training features, use Recipe.from_file(path).fit_transform(X, y), or `featsmith apply` "
+                "on a file that has the target column. Pass in_sample=True to accept the leak."
+            )
+        return self._memory.features(*recognised)
+
+    @cached_property
+    def _on_frames(self) -> FrameTransform:
+        from featsmith.backends.polars.transform import FrameTransform
+
+        return FrameTransform(self.program)
+
+    @cached_property
+    def _on_record(self) -> Callable[[Mapping[str, Any]], dict[str, Any]]:
+        return compile_record(self.program)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.content, self._memory)
+
+    def __repr__(self) -> str:
+        return f"<FittedRecipe: {len(self.program.inputs)} columns in, {len(self.program.outputs)} features out>"
+
+
+def load(path: str | Path) -> FittedRecipe:
+    """Open a saved recipe. No code in the file is run, and neither scikit-learn nor LightGBM is imported."""
+    return FittedRecipe(file.read(path))
