@@ -1,0 +1,1 @@
+"""Judging features on rows that they never saw."""

@@ -1,0 +1,1 @@
+"""The step contract, the fit context, folds, built-in models and metrics."""

@@ -1,0 +1,204 @@
+"""The state that the steps of one fit share: the columns so far, the training rows, the target and the folds."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from copy import copy
+from typing import TYPE_CHECKING
+
+import msgspec
+import polars as pl
+
+from featsmith.backends.polars.rows import PolarsRows
+from featsmith.backends.program import Assignment, Program
+from featsmith.backends.statistics import Rows
+from featsmith.errors import FeatsmithError, suggest
+from featsmith.fitted.file import Target
+from featsmith.formula.nodes import Call, Column, Formula, ValueType, column_ids
+from featsmith.formula.types import type_of
+from featsmith.learn.changes import Change, Feature, Remove, Restore, Retire
+from featsmith.learn.folds import FOLD, Folds, assign_folds
+from featsmith.learn.training import TrainingTable, in_memory
+from featsmith.table.names import Namer
+from featsmith.table.schema import Field, Kind, Variable
+
+if TYPE_CHECKING:
+    from featsmith.learn.step import BaseStep
+
+# In a Feature's inverse, the feature's own value.
+OUTPUT = Column("output")
+
+_KINDS: dict[ValueType, Kind] = {
+    "number": "number", "flag": "flag", "string": "category", "time": "time", "instant": "time",
+}  # fmt: skip
+
+
+class FitContext:
+    """A step reads `rows` (the statistics), `target`, `folds` and `seed`, and may call `let` and `column`."""
+
+    def __init__(self, table: TrainingTable, seed: int = 0) -> None:
+        self.table = table
+        self.seed = seed
+        self.columns = {variable.name: variable for variable in table.inputs}
+        self.retired: set[str] = set()
+        # The steps run so far, fitted.
+        self.steps: list[BaseStep] = []
+        self.assignments: list[Assignment] = []
+        # By id, the formulas that differ for training rows.
+        self.training: dict[str, Formula] = {}
+        self.resampled = False
+        # The name of a step that made up rows, whose labels derive from those of real ones.
+        self.synthesised_by: str | None = None
+        self._rows = table.rows
+        self._types = dict(table.rows.types)
+        self._unassigned: list[Assignment] = []
+        self._folds: Folds | None = None
+        self._step = ""
+
+    @property
+    def rows(self) -> Rows:
+        """The training rows as the steps so far have left them, with cross-fitted values for target encodings."""
+        if self._unassigned:
+            self._rows, self._unassigned = self._rows.assign(self._unassigned), []
+        return self._rows
+
+    @property
+    def target(self) -> Target:
+        """The task and classes. TARGET reads the value, or the class's position; it is missing for unlabelled rows."""
+        if self.table.target is None:
+            raise FeatsmithError("It requires y to be passed, but the target y is None. Call fit(X, y).")
+        return self.table.target
+
+    def folds(self) -> Folds:
+        """Assign the folds, once. From then on `rows` has FOLD."""
+        if self.synthesised_by:
+            raise FeatsmithError(
+                f"It cannot follow {self.synthesised_by}, whose made-up rows would carry labels across the folds. "
+                f"Put it before {self.synthesised_by}."
+            )
+        if self._folds is None:
+            self._rows, self._folds = assign_folds(self.rows, self.table.group, self.table.time, self.seed)
+            self._types[FOLD.id] = "number"
+        return self._folds
+
+    def column(self, name: str) -> Variable:
+        """The column that has this name now."""
+        if name not in self.columns:
+            if self.table.target and name == self.table.target.name:
+                raise FeatsmithError(f"{name!r} is the target, which is never a feature.")
+            raise FeatsmithError(f"There is no column {name!r} at this point. {suggest(str(name), self.columns)}")
+        return self.columns[name]
+
+    def let(self, name: str, formula: Formula, training: Formula | None = None) -> Column:
+        """Name a value that several features share, so that it is computed once. It is not an output."""
+        return self._assign(name, formula, training, None)
+
+    def run(self, step: BaseStep) -> None:
+        """Fit a step, which is changed in place, and apply what it answers."""
+        self._step = type(step).__name__
+        try:
+            step.fit_in(self)
+        except FeatsmithError as error:
+            raise FeatsmithError(f"{self._step}: {error}") from None
+        self.steps.append(step)
+
+    def apply(self, changes: Iterable[Change]) -> None:
+        successors: dict[str, list[Feature]] = {}
+        added: list[Feature] = []
+        for change in list(changes):
+            match change:
+                case Feature(replaces=None):
+                    added.append(change)
+                case Feature(replaces=Variable(name=name)):
+                    successors.setdefault(name, []).append(change)
+                case Remove(column):
+                    successors.setdefault(column.name, [])
+                case Retire(column):
+                    self.retired.add(column.id)
+                case Restore(column):
+                    self.retired.discard(column.id)
+        taken = self.columns.keys() - successors.keys()
+        # A column that keeps its name has the first claim on it.
+        keeping = {name for name, features in successors.items() if any(f.name == name for f in features)}
+        taken |= keeping
+        columns: list[Variable] = []
+        for name, column in self.columns.items():
+            if name not in successors:
+                columns.append(column)
+            for feature in successors.get(name, ()):
+                if feature.name == name and name in keeping:
+                    keeping.remove(name)
+                    taken.remove(name)
+                columns.append(self._add(feature, taken))
+        columns += [self._add(feature, taken) for feature in added]
+        self.columns = {column.name: column for column in columns}
+
+    def replace_rows(self, frame: pl.DataFrame) -> None:
+        """For row steps: go on with these rows, which have the columns of `all_rows`."""
+        self._rows = PolarsRows(frame, {id: self._types.get(id, "number") for id in frame.columns})
+        self.resampled = True
+
+    def all_rows(self) -> pl.DataFrame:
+        """For row steps: every current column under its id, and TARGET and FOLD where they exist."""
+        if self.synthesised_by is None:
+            # Now, so that the copies of a row inherit its fold.
+            self.folds()
+        ids = [column.id for column in self.columns.values()] + [FOLD.id] + ["target"] * bool(self.table.target)
+        return in_memory(self.rows, ids).select(ids)
+
+    def fork(self) -> FitContext:
+        """An independent copy, for trying a step without keeping it. Values computed so far are shared."""
+        twin = copy(self)
+        twin._rows, twin._unassigned = self.rows, []
+        twin.columns, twin.retired, twin.steps = dict(self.columns), set(self.retired), list(self.steps)
+        twin.assignments, twin.training, twin._types = list(self.assignments), dict(self.training), dict(self._types)
+        return twin
+
+    def outputs(self) -> list[Variable]:
+        """The columns that are not retired, under their final names."""
+        namer = Namer()
+        live = [(column, namer.claim(column.name)) for column in self.columns.values() if column.id not in self.retired]
+        return [
+            column if name == column.name else Variable(column.id, msgspec.structs.replace(column.field, name=name))
+            for column, name in live
+        ]
+
+    def program(self, outputs: Sequence[Variable] | None = None) -> Program:
+        """What computes the outputs for new rows."""
+        chosen = self.outputs() if outputs is None else outputs
+        return Program(self.table.inputs, tuple(self.assignments), tuple(chosen)).pruned()
+
+    def _add(self, feature: Feature, taken: set[str]) -> Variable:
+        name, copies = feature.name, 1
+        while name in taken:
+            copies += 1
+            name = f"{feature.name}_{copies}"
+        taken.add(name)
+        id = self._assign(name, feature.formula, feature.training, feature.inverse).id
+        value_type = self._types[id]
+        kind = "ordered" if feature.levels is not None else feature.kind or _KINDS[value_type]
+        zone = self._zone(feature.formula) if value_type == "instant" else None
+        if feature.replaces is not None and feature.replaces.id in self.retired and kind == feature.replaces.kind:
+            self.retired.add(id)
+        return Variable(id, Field(name, kind, levels=feature.levels, period=feature.period, timezone=zone))
+
+    def _zone(self, formula: Formula) -> str | None:
+        zones = {column.id: column.field.timezone for column in self.columns.values()}
+        return next((zones[id] for id in column_ids(formula) if zones.get(id)), None)
+
+    def _assign(self, name: str, formula: Formula, training: Formula | None, inverse: Formula | None) -> Column:
+        result = Column(f"f{len(self.assignments)}")
+        self._types[result.id] = type_of(formula, self._types)
+        inverse = None if inverse is None else _bind_output(inverse, result)
+        assignment = Assignment(result.id, formula, name, self._step, inverse)
+        self.assignments.append(assignment)
+        if training is not None:
+            self.training[result.id] = training
+        self._unassigned.append(assignment if training is None else Assignment(result.id, training))
+        return result
+
+
+def _bind_output(formula: Formula, value: Column) -> Formula:
+    if isinstance(formula, Call):
+        return Call(formula.op, tuple(_bind_output(argument, value) for argument in formula.args), formula.params)
+    return value if formula is OUTPUT else formula

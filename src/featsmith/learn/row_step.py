@@ -1,0 +1,49 @@
+"""Steps that add or drop training rows. They exist only while fitting, and have no `transform`."""
+
+from typing import Any, Self
+
+import polars as pl
+
+from featsmith.learn.context import FitContext
+from featsmith.learn.step import BaseStep
+from featsmith.learn.target import decode_target
+from featsmith.learn.training import TARGET, in_memory, training_table
+from featsmith.learn.transformer import training_features
+from featsmith.table import frames
+from featsmith.table.schema import Variable
+
+
+class RowStep(BaseStep):
+    def resample(self, rows: pl.DataFrame, columns: list[Variable], context: FitContext) -> pl.DataFrame:
+        """The rows to go on with. `rows` has each current column under its id, with TARGET and FOLD."""
+        raise NotImplementedError
+
+    def fit_in(self, context: FitContext) -> None:
+        columns = self.choose_columns(context)
+        context.replace_rows(self.resample(context.all_rows(), columns, context))
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.fit_resample(X, y)
+        return self
+
+    def fit_resample(self, X: Any, y: Any = None) -> tuple[Any, Any]:
+        """The training rows and their labels, as the kinds of table that were given."""
+        context = FitContext(training_table(X, y))
+        context.run(self)
+        return prepared(context, X, y)
+
+
+def prepared(context: FitContext, X: Any, y: Any) -> tuple[Any, Any]:
+    """The features and labels of the training rows that have a label, in the caller's kinds of table."""
+    features = training_features(context)
+    if context.table.target is None:
+        return frames.like(features.lazy().collect(), X), None
+    encoded = in_memory(context.rows, [TARGET.id])[TARGET.id]
+    assert isinstance(features, pl.DataFrame)
+    labels = decode_target(encoded.drop_nulls(), context.target)
+    table = frames.like(features.filter(encoded.is_not_null()), X)
+    library = frames.library_of(X if isinstance(y, str) else y)
+    if library == "pandas":
+        series = labels.to_pandas()
+        return table, series.set_axis(table.index) if frames.library_of(table) == "pandas" else series
+    return table, labels if library == "polars" else labels.to_arrow() if library == "pyarrow" else labels.to_numpy()

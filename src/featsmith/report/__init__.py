@@ -1,0 +1,1 @@
+"""Figures as data, then charts and pages."""

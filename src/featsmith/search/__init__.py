@@ -1,0 +1,1 @@
+"""The automatic search: propose, screen, confirm."""
