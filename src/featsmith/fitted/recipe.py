@@ -72,6 +72,23 @@ class FittedRecipe:
         """The features of one record, which always counts as a new row."""
         return self._on_record(record)
 
+    def inverse_transform(self, X: Any) -> Any:
+        """Features in their original units, with Scale, Log and Power undone, as the same kind of table.
+
+        Filled gaps stay filled and clipped values stay clipped. Encodings and added features are returned as their
+        own step made them.
+        """
+        return self._inverse.transform(X)
+
+    def to_sql(self, dialect: str, *, table: str, keep: Sequence[str] = ()) -> str:
+        """One SELECT that computes the features of `table`, after the untouched columns named in `keep`.
+
+        `dialect` is "duckdb", "postgres", "sqlite" or "spark". `table` may have a schema: "analytics.flights".
+        """
+        from featsmith.backends.sql.compiler import to_sql
+
+        return to_sql(self.program, dialect, table, [keep] if isinstance(keep, str) else list(keep))
+
     def is_training_table(self, frame: pl.DataFrame) -> bool:
         """Whether this is the very table from which the recipe learnt an encoding of the target."""
         return self._recognise(frame) is not None
@@ -115,6 +132,13 @@ class FittedRecipe:
                 "on a file that has the target column. Pass in_sample=True to accept the leak."
             )
         return self._memory.features(*recognised)
+
+    @cached_property
+    def _inverse(self) -> FittedRecipe:
+        from featsmith.fitted.inverse import invert
+
+        columns, program = tuple(self.feature_names), invert(self.program)
+        return FittedRecipe(file.RecipeFile(featsmith_format=file.FORMAT, steps=(), columns=columns, program=program))
 
     @cached_property
     def _on_frames(self) -> FrameTransform:

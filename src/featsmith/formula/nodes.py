@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal, TypeAlias, cast
 
 import msgspec
@@ -157,3 +157,10 @@ def walk(formula: Formula) -> Iterator[Formula]:
 def column_ids(formula: Formula) -> list[str]:
     """The ids that a formula reads, in order of first use."""
     return list(dict.fromkeys(node.id for node in walk(formula) if isinstance(node, Column)))
+
+
+def substitute(formula: Formula, replacements: Mapping[str, Formula]) -> Formula:
+    """`formula` with these formulas in the place of these ids."""
+    if isinstance(formula, Call):
+        return Call(formula.op, tuple(substitute(argument, replacements) for argument in formula.args), formula.params)
+    return replacements.get(formula.id, formula) if isinstance(formula, Column) else formula

@@ -1,0 +1,1 @@
+"""Programs as one SQL SELECT, for DuckDB, PostgreSQL, SQLite and Spark SQL."""
