@@ -17,7 +17,8 @@ class Scale(ReplacingStep):
     """Subtract a centre and divide by a spread. A constant column becomes zeros.
 
     `method` is "standard" (mean and standard deviation), "minmax" (to [0, 1]), "mean" (mean and range), "robust"
-    (median and interquartile range) or "maxabs" (to [−1, 1], without centring).
+    (median and interquartile range) or "maxabs" (to [−1, 1], without centring). Where the interquartile range is 0,
+    "robust" divides by the standard deviation; RobustScaler would leave such a column in its own units.
 
     >>> fs.Scale(method="minmax").fit_transform(pl.DataFrame({"x": [2, 4, 10]}))["x"].to_list()
     [0.0, 0.25, 1.0]
@@ -39,7 +40,10 @@ class Scale(ReplacingStep):
         values = [column.value for column in columns]
         if self.method == "robust":
             low, median, high = context.rows.quantiles(values, [0.25, 0.5, 0.75])
-            return median, high - low
+            spreads, flat = high - low, np.flatnonzero(high == low)
+            least, most, deviation = context.rows.summarise([values[index] for index in flat], "min", "max", "std")
+            spreads[flat] = np.where(least == most, 0.0, deviation)
+            return median, spreads
         if self.method == "standard":
             low, high, mean, deviation = context.rows.summarise(values, "min", "max", "mean", "std")
             # The mean of a constant column is off by rounding, which its tiny deviation would blow up.

@@ -12,10 +12,43 @@ from featsmith.learn.changes import Feature
 from featsmith.learn.context import FitContext
 from featsmith.learn.step import ReplacingStep
 from featsmith.learn.target_sums import Sums, outcomes, target_sums
-from featsmith.table.schema import CATEGORICAL, NUMERIC, STRINGS, Variable
+from featsmith.steps import checks
+from featsmith.steps.keys import KEYS, joint_keys, key_name
+from featsmith.table.schema import CATEGORICAL, Variable
 
 
-class TargetEncode(ReplacingStep):
+class _CrossFitted(ReplacingStep):
+    """An encoding that follows from a level's target sums and those of all rows."""
+
+    accepts, suits = KEYS, CATEGORICAL
+    supervised = wants_labels = True
+
+    def _check(self, context: FitContext) -> None:
+        raise NotImplementedError
+
+    def _encode(self, own: Sums, overall: Sums) -> Floats:
+        raise NotImplementedError
+
+    def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Feature]:
+        self._check(context)
+        keys, averaged = joint_keys(self.columns, columns, context), outcomes(context)
+        checks.refuse_absurd(context, len(keys) * len(averaged), "It makes one for each class; CountEncode makes one.")
+        answers = target_sums(context, [[column.value for column in key] for key in keys], list(averaged.values()))
+        for key, sums in zip(keys, answers, strict=True):
+            encoded = self._encode(sums.levels, sums.overall)
+            cross_fitted = self._encode(sums.visible, sums.visible_overall)
+            (unseen,) = self._encode(Sums(*(0 * part for part in sums.overall)), sums.overall).tolist()
+            name = key[0].name if len(key) == 1 else f"{key_name(key)}_{self.suffix}"
+            for index, suffix in enumerate(averaged):
+                yield Feature(
+                    name + suffix,
+                    sums.for_new_rows(encoded[:, index], unseen[index]),
+                    training=sums.for_training_rows(cross_fitted[:, index], unseen[index]),
+                    replaces=key[0] if len(key) == 1 else None,
+                )
+
+
+class TargetEncode(_CrossFitted):
     """Replace each level by its mean target, drawn towards the overall mean; with many classes, a column per class.
 
     A tuple of columns is one joint key, whose encoding is added beside them. `smoothing` is the weight of the
@@ -30,37 +63,13 @@ class TargetEncode(ReplacingStep):
     _: KW_ONLY
     smoothing: float | Literal["auto"] = "auto"
 
-    accepts, suits, suffix = (*STRINGS, *NUMERIC), CATEGORICAL, "target"
-    supervised = wants_labels = True
+    suffix = "target"
 
-    def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Feature]:
-        if self.smoothing != "auto" and not (isinstance(self.smoothing, int | float) and self.smoothing >= 0):
-            raise FeatsmithError(f"smoothing must be 'auto' or a number of rows, not {self.smoothing!r}.")
-        keys = self._keys(columns, context)
-        averaged = outcomes(context)
-        answers = target_sums(context, [[column.value for column in key] for key in keys], list(averaged.values()))
-        for key, sums in zip(keys, answers, strict=True):
-            means, cross_fitted = (
-                self._means(sums.levels, sums.overall),
-                self._means(sums.visible, sums.visible_overall),
-            )
-            priors = (sums.overall.total / sums.overall.rows)[0].tolist()
-            name = key[0].name if len(key) == 1 else "_".join(column.name for column in key) + "_target"
-            for index, suffix in enumerate(averaged):
-                yield Feature(
-                    name + suffix,
-                    sums.for_new_rows(means[:, index], priors[index]),
-                    training=sums.for_training_rows(cross_fitted[:, index], priors[index]),
-                    replaces=key[0] if len(key) == 1 else None,
-                )
+    def _check(self, context: FitContext) -> None:
+        if self.smoothing != "auto":
+            checks.number("smoothing, unless it is 'auto',", self.smoothing, 0)
 
-    def _keys(self, columns: list[Variable], context: FitContext) -> list[list[Variable]]:
-        entries = [self.columns] if isinstance(self.columns, tuple) else self.columns
-        if not isinstance(entries, list) or not any(isinstance(entry, tuple) for entry in entries):
-            return [[column] for column in columns]
-        return [[context.column(name) for name in (e if isinstance(e, tuple) else (e,))] for e in entries]
-
-    def _means(self, own: Sums, overall: Sums) -> Floats:
+    def _encode(self, own: Sums, overall: Sums) -> Floats:
         with np.errstate(all="ignore"):
             prior, mean = np.nan_to_num(overall.total / overall.rows), own.total / own.rows
             weight: Floats | float
@@ -71,3 +80,35 @@ class TargetEncode(ReplacingStep):
                 weight = self.smoothing
             blended = (own.total + weight * prior) / (own.rows + weight)
         return np.where(np.isfinite(blended), blended, prior)
+
+
+class WoeEncode(_CrossFitted):
+    """Replace each level by its weight of evidence: its log odds of the positive class, less those of all rows.
+
+    Each level is first given `smoothing` more rows with the overall share of positives, so that a level of one class
+    stays finite, and an unseen one gets 0. With many classes there is a column for each, against the rest. Missing is
+    a level, and a tuple of columns is one joint key, whose encoding is added beside them.
+
+    >>> step = fs.WoeEncode("city").fit(pl.DataFrame({"city": list("aabb")}), [1, 1, 0, 0])
+    >>> step.transform(pl.DataFrame({"city": ["a", "b", "z"]}))["city"].round(3).to_list()
+    [1.609, -1.609, 0.0]
+    """
+
+    _: KW_ONLY
+    smoothing: float = 1.0
+
+    suffix = "woe"
+
+    def _check(self, context: FitContext) -> None:
+        checks.number("smoothing", self.smoothing, 1e-12)
+        if context.target.task == "regression":
+            raise FeatsmithError("It needs classes, and the target is a number. Use TargetEncode.")
+
+    def _encode(self, own: Sums, overall: Sums) -> Floats:
+        with np.errstate(all="ignore"):
+            # Each side as a multiple of the overall count, in which the added rows weigh the same for both.
+            added = self.smoothing / overall.rows
+            positive = own.total / overall.total + added
+            negative = (own.rows - own.total) / (overall.rows - overall.total) + added
+            evidence = np.log(positive / negative)
+        return np.where(np.isfinite(evidence), evidence, 0.0)
