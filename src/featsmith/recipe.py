@@ -7,19 +7,18 @@ from pathlib import Path
 from pkgutil import walk_packages
 from typing import Any, Self
 
-from sklearn.base import clone
-
 from featsmith import steps as catalogue
 from featsmith.errors import FeatsmithError, suggest
 from featsmith.fitted import file
 from featsmith.fitted.file import Task
 from featsmith.learn.context import FitContext
-from featsmith.learn.row_step import RowStep, prepared
+from featsmith.learn.row_step import LEFT_OUT, RowStep, prepared
 from featsmith.learn.step import BaseStep, restore_step
 from featsmith.learn.stored import from_data
 from featsmith.learn.training import TrainingTable, training_table
-from featsmith.learn.transformer import Transformer
+from featsmith.learn.transformer import Transformer, finish, mention_unlabelled
 from featsmith.progress import announce
+from featsmith.table.frames import has_names
 from featsmith.table.schema import Field, Kind
 
 
@@ -71,10 +70,13 @@ class Recipe(Transformer):
 
     def prepare(self, X: Any, y: Any = None) -> tuple[Any, Any]:
         """Fit, and return the training features and their labels, after any step that adds or drops rows."""
-        return prepared(self._fit(X, y), X, y)
+        context = self._run_on_table(self.training_table(X, y, needs_target=True))
+        self._adopt(finish(context, self._stored_options()), named=has_names(X))
+        mention_unlabelled(context, LEFT_OUT)
+        return prepared(context, X, y)
 
-    def training_table(self, X: Any, y: Any) -> TrainingTable:
-        """X and y, typed as this recipe reads them."""
+    def training_table(self, X: Any, y: Any, *, needs_target: bool = False) -> TrainingTable:
+        """X and y, typed as this recipe reads them. The target is read if a step needs it, or the caller."""
         steps = self._checked_steps()
         return training_table(
             X,
@@ -84,7 +86,7 @@ class Recipe(Transformer):
             time=self.time,
             kinds=self.kinds,
             labels=frozenset(name for step in steps for name in step.label_columns()),
-            needs_target=any(step.uses_target() or isinstance(step, RowStep) for step in steps),
+            needs_target=needs_target or any(step.uses_target() or step.changes_rows for step in steps),
         )
 
     def run_on(self, table: TrainingTable) -> FitContext:
@@ -92,7 +94,7 @@ class Recipe(Transformer):
         context = FitContext(table, self.random_state)
         for done, step in enumerate(self._checked_steps()):
             announce(f"Fitting {type(step).__name__}", done, len(self.steps))
-            context.run(clone(step))
+            context.run(step.unfitted())
         return context
 
     @property
@@ -107,11 +109,17 @@ class Recipe(Transformer):
             named[name if totals[name] == 1 else f"{name}-{seen[name]}"] = step
         return named
 
+    @property
+    def named_steps_(self) -> dict[str, BaseStep]:
+        """The fitted steps, by the same names. Each has `learnt()`, `explain()` and its own results."""
+        return Recipe(self.steps_).named_steps
+
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         params: dict[str, Any] = super().get_params(deep=False)
         for name, step in self.named_steps.items() if deep else ():
             params[name] = step
-            params.update({f"{name}__{key}": value for key, value in step.get_params().items()})
+            if isinstance(step, BaseStep):
+                params.update({f"{name}__{key}": value for key, value in step.get_params().items()})
         return params
 
     def set_params(self, **params: Any) -> Self:
@@ -137,7 +145,10 @@ class Recipe(Transformer):
         return self.steps
 
     def _run_steps(self, X: Any, y: Any) -> FitContext:
-        context = self.run_on(self.training_table(X, y))
+        return self._run_on_table(self.training_table(X, y))
+
+    def _run_on_table(self, table: TrainingTable) -> FitContext:
+        context = self.run_on(table)
         self.steps_ = context.steps
         return context
 

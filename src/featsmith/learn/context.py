@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from copy import copy
-from typing import TYPE_CHECKING
+from numbers import Integral
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 import polars as pl
@@ -14,11 +15,11 @@ from featsmith.backends.program import Assignment, Program
 from featsmith.backends.statistics import Rows
 from featsmith.errors import FeatsmithError, suggest
 from featsmith.fitted.file import Target
-from featsmith.formula.nodes import Call, Column, Formula, ValueType, column_ids
+from featsmith.formula.nodes import Column, Formula, ValueType, column_ids, substitute
 from featsmith.formula.types import type_of
 from featsmith.learn.changes import Change, Feature, Remove, Restore, Retire
 from featsmith.learn.folds import FOLD, Folds, assign_folds
-from featsmith.learn.training import TrainingTable, in_memory
+from featsmith.learn.training import TARGET, TrainingTable, in_memory
 from featsmith.table.names import Namer
 from featsmith.table.schema import Field, Kind, Variable
 
@@ -27,18 +28,44 @@ if TYPE_CHECKING:
 
 # In a Feature's inverse, the feature's own value.
 OUTPUT = Column("output")
+# After a row step, where each row stood in the training table. A made-up row has its parent's.
+POSITION = Column("position")
 
 _KINDS: dict[ValueType, Kind] = {
     "number": "number", "flag": "flag", "string": "category", "time": "time", "instant": "time",
 }  # fmt: skip
 
 
+class Stage(NamedTuple):
+    """How things stood after so many steps."""
+
+    steps: int
+    rows: Rows
+    columns: Sequence[Variable]
+    retired: frozenset[str]
+
+
+class Trace(NamedTuple):
+    """What one step was given, and what it made of it."""
+
+    before: Mapping[str, Variable]
+    assignments: Sequence[Assignment]
+    after: Mapping[str, Variable]
+    retired: frozenset[str]
+
+    def program(self) -> Program:
+        outputs = _outputs(self.after.values(), self.retired)
+        return Program(tuple(self.before.values()), tuple(self.assignments), tuple(outputs))
+
+
 class FitContext:
     """A step reads `rows` (the statistics), `target`, `folds` and `seed`, and may call `let` and `column`."""
 
     def __init__(self, table: TrainingTable, seed: int = 0) -> None:
+        if not isinstance(seed, Integral) or seed < 0:
+            raise FeatsmithError(f"random_state must be a whole number that is not negative, such as 0, not {seed!r}.")
         self.table = table
-        self.seed = seed
+        self.seed = int(seed)
         self.columns = {variable.name: variable for variable in table.inputs}
         self.retired: set[str] = set()
         # The steps run so far, fitted.
@@ -49,6 +76,8 @@ class FitContext:
         self.resampled = False
         # The name of a step that made up rows, whose labels derive from those of real ones.
         self.synthesised_by: str | None = None
+        # Set when the first step runs that reads the labels or changes the rows: inner cross-validation starts here.
+        self.before_labels: Stage | None = None
         self._rows = table.rows
         self._types = dict(table.rows.types)
         self._unassigned: list[Assignment] = []
@@ -65,6 +94,8 @@ class FitContext:
     @property
     def target(self) -> Target:
         """The task and classes. TARGET reads the value, or the class's position; it is missing for unlabelled rows."""
+        if self.table.unread_target is not None:
+            raise FeatsmithError("A step that reads the target must say so: set `supervised = True` on its class.")
         if self.table.target is None:
             raise FeatsmithError("It requires y to be passed, but the target y is None. Call fit(X, y).")
         return self.table.target
@@ -77,9 +108,22 @@ class FitContext:
                 f"Put it before {self.synthesised_by}."
             )
         if self._folds is None:
-            self._rows, self._folds = assign_folds(self.rows, self.table.group, self.table.time, self.seed)
+            if self.resampled:
+                # Dealt to the rows as they first stood, so that the copies of a row share its fold.
+                original, self._folds = self.original_folds()
+                frame = in_memory(self.rows, [column.id for column in self.columns.values()])
+                self.replace_rows(frame.with_columns(original.gather(frame[POSITION.id])))
+            else:
+                self._rows, self._folds = assign_folds(self.rows, self.table.group, self.table.time, self.seed)
             self._types[FOLD.id] = "number"
         return self._folds
+
+    def original_folds(self) -> tuple[pl.Series, Folds]:
+        """FOLD for the training table itself, whatever row steps have done since."""
+        if self._folds is not None and not self.resampled:
+            return in_memory(self.rows, [FOLD.id])[FOLD.id], self._folds
+        rows, folds = assign_folds(self.table.rows, self.table.group, self.table.time, self.seed)
+        return in_memory(rows, [FOLD.id])[FOLD.id], folds
 
     def column(self, name: str) -> Variable:
         """The column that has this name now."""
@@ -96,10 +140,14 @@ class FitContext:
     def run(self, step: BaseStep) -> None:
         """Fit a step, which is changed in place, and apply what it answers."""
         self._step = type(step).__name__
+        if self.before_labels is None and (step.uses_target() or step.changes_rows):
+            self.before_labels = Stage(len(self.steps), self.rows, list(self.columns.values()), frozenset(self.retired))
+        before, assigned = self.columns, len(self.assignments)
         try:
             step.fit_in(self)
         except FeatsmithError as error:
             raise FeatsmithError(f"{self._step}: {error}") from None
+        step.trace_ = Trace(before, self.assignments[assigned:], self.columns, frozenset(self.retired))
         self.steps.append(step)
 
     def apply(self, changes: Iterable[Change]) -> None:
@@ -139,12 +187,11 @@ class FitContext:
         self.resampled = True
 
     def all_rows(self) -> pl.DataFrame:
-        """For row steps: every current column under its id, and TARGET and FOLD where they exist."""
-        if self.synthesised_by is None:
-            # Now, so that the copies of a row inherit its fold.
-            self.folds()
-        ids = [column.id for column in self.columns.values()] + [FOLD.id] + ["target"] * bool(self.table.target)
-        return in_memory(self.rows, ids).select(ids)
+        """For row steps: every current column under its id, with POSITION, and TARGET and FOLD where they exist."""
+        ids = [column.id for column in self.columns.values()]
+        ids += [id for id in (TARGET.id, FOLD.id, POSITION.id) if id in self.rows.types]
+        frame = in_memory(self.rows, ids)[ids]
+        return frame if self.resampled else frame.with_row_index(POSITION.id)
 
     def fork(self) -> FitContext:
         """An independent copy, for trying a step without keeping it. Values computed so far are shared."""
@@ -156,12 +203,7 @@ class FitContext:
 
     def outputs(self) -> list[Variable]:
         """The columns that are not retired, under their final names."""
-        namer = Namer()
-        live = [(column, namer.claim(column.name)) for column in self.columns.values() if column.id not in self.retired]
-        return [
-            column if name == column.name else Variable(column.id, msgspec.structs.replace(column.field, name=name))
-            for column, name in live
-        ]
+        return _outputs(self.columns.values(), self.retired)
 
     def program(self, outputs: Sequence[Variable] | None = None) -> Program:
         """What computes the outputs for new rows."""
@@ -189,7 +231,7 @@ class FitContext:
     def _assign(self, name: str, formula: Formula, training: Formula | None, inverse: Formula | None) -> Column:
         result = Column(f"f{len(self.assignments)}")
         self._types[result.id] = type_of(formula, self._types)
-        inverse = None if inverse is None else _bind_output(inverse, result)
+        inverse = None if inverse is None else substitute(inverse, {OUTPUT.id: result})
         assignment = Assignment(result.id, formula, name, self._step, inverse)
         self.assignments.append(assignment)
         if training is not None:
@@ -198,7 +240,10 @@ class FitContext:
         return result
 
 
-def _bind_output(formula: Formula, value: Column) -> Formula:
-    if isinstance(formula, Call):
-        return Call(formula.op, tuple(_bind_output(argument, value) for argument in formula.args), formula.params)
-    return value if formula is OUTPUT else formula
+def _outputs(columns: Iterable[Variable], retired: Container[str]) -> list[Variable]:
+    namer = Namer()
+    live = [(column, namer.claim(column.name)) for column in columns if column.id not in retired]
+    return [
+        column if name == column.name else Variable(column.id, msgspec.structs.replace(column.field, name=name))
+        for column, name in live
+    ]

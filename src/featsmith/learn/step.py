@@ -6,15 +6,28 @@ import dataclasses
 from collections.abc import Iterable, Iterator
 from dataclasses import KW_ONLY
 from functools import cache
-from typing import Any, ClassVar, Literal, cast, dataclass_transform, get_args, get_origin, get_type_hints
+from typing import (
+    TYPE_CHECKING,
+    Any,
+    ClassVar,
+    Literal,
+    Self,
+    cast,
+    dataclass_transform,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import msgspec
 from sklearn.base import BaseEstimator
 
+from featsmith.backends.program import Program
 from featsmith.errors import FeatsmithError, suggest
 from featsmith.fitted.file import StoredStep
+from featsmith.fitted.recipe import FittedRecipe
 from featsmith.learn.changes import Change, Feature, Remove
-from featsmith.learn.context import FitContext
+from featsmith.learn.context import FitContext, Trace
 from featsmith.learn.stored import from_data, to_data
 from featsmith.learn.training import training_table
 from featsmith.learn.transformer import Transformer
@@ -22,6 +35,16 @@ from featsmith.table.schema import ALL_KINDS, Kind, Variable
 from featsmith.table.selectors import Columns, Selector
 
 _STEP_CLASSES: dict[str, type[BaseStep]] = {}
+# Marks a user's step in a recipe file, so that it is never taken for a built-in one of the same name.
+_OWN = "custom."
+
+
+def _is_built_in(step_class: type) -> bool:
+    return step_class.__module__.startswith("featsmith.")
+
+
+def _stored_name(step_class: type) -> str:
+    return step_class.__name__ if _is_built_in(step_class) else _OWN + step_class.__name__
 
 
 @dataclass_transform(eq_default=False)
@@ -46,12 +69,21 @@ class BaseStep(_Declarative, BaseEstimator):
     suits: ClassVar[tuple[Kind, ...] | None] = None
     # Whether it reads the target.
     supervised: ClassVar[bool] = False
+    # Whether it also works without one.
+    target_optional: ClassVar[bool] = False
+    # Whether it passes over retired columns unless they are named.
+    outputs_only: ClassVar[bool] = False
+    changes_rows: ClassVar[bool] = False
     # Whether strings in the columns that it names are levels or text, even if they look like numbers.
     wants_labels: ClassVar[bool] = False
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        _STEP_CLASSES[cls.__name__] = cls
+        _STEP_CLASSES[_stored_name(cls)] = cls
+
+    if TYPE_CHECKING:
+        # Left by `FitContext.run`. It is not a parameter.
+        trace_: Trace = dataclasses.field(init=False)
 
     def fit_in(self, context: FitContext) -> None:
         """Learn from the context and change it. Only `FitContext.run` calls this."""
@@ -60,6 +92,10 @@ class BaseStep(_Declarative, BaseEstimator):
     def uses_target(self) -> bool:
         """Override this where it depends on the parameters."""
         return self.supervised
+
+    def unfitted(self) -> Self:
+        """A step with the same parameters, which it shares with this one."""
+        return dataclasses.replace(self)
 
     def label_columns(self) -> list[str]:
         """Source columns whose strings this step wants left as they are."""
@@ -82,10 +118,11 @@ class BaseStep(_Declarative, BaseEstimator):
                 listed = ", ".join(map(repr, choices))
                 raise FeatsmithError(f"{name} must be one of {listed}, not {getattr(self, name)!r}.")
         named = [context.column(name) for name in self.named_columns()]
-        if self.columns is None:
-            return [column for column in context.columns.values() if column.kind in (self.suits or self.accepts)]
-        if isinstance(self.columns, Selector):
-            return [c for c in context.columns.values() if c.kind in self.accepts and self.columns.chooses(c.field)]
+        if self.columns is None or isinstance(self.columns, Selector):
+            hidden = context.retired - {column.id for column in named} if self.outputs_only else ()
+            kinds = self.accepts if self.columns else self.suits or self.accepts
+            suited = [column for column in context.columns.values() if column.kind in kinds and column.id not in hidden]
+            return [column for column in suited if self.columns.chooses(column.field)] if self.columns else suited
         for column in named:
             if column.kind not in self.accepts:
                 raise FeatsmithError(
@@ -95,7 +132,7 @@ class BaseStep(_Declarative, BaseEstimator):
         return named
 
     def stored(self) -> StoredStep:
-        return StoredStep(type(self).__name__, {name: to_data(value) for name, value in self._given().items()})
+        return StoredStep(_stored_name(type(self)), {name: to_data(value) for name, value in self._given().items()})
 
     def _given(self) -> dict[str, Any]:
         """The parameters that differ from their defaults."""
@@ -105,9 +142,9 @@ class BaseStep(_Declarative, BaseEstimator):
     def __repr__(self) -> str:
         """Python that builds the step again."""
         first = next(field.name for field in dataclasses.fields(self) if not field.kw_only)
-        given = [repr(value) if name == first else f"{name}={value!r}" for name, value in self._given().items()]
-        prefix = "fs." if type(self).__module__.startswith("featsmith.") else ""
-        return f"{prefix}{type(self).__name__}({', '.join(given)})"
+        values = {name: value.tolist() if hasattr(value, "tolist") else value for name, value in self._given().items()}
+        given = [repr(value) if name == first else f"{name}={value!r}" for name, value in values.items()]
+        return f"{'fs.' if _is_built_in(type(self)) else ''}{type(self).__name__}({', '.join(given)})"
 
 
 class Step(BaseStep, Transformer):
@@ -129,9 +166,22 @@ class Step(BaseStep, Transformer):
         context.run(self)
         return context
 
+    @property
+    def _program(self) -> Program:
+        return self.trace_.program() if self._is_in_recipe() else super()._program
+
+    @property
+    def _fitted(self) -> FittedRecipe:
+        if self._is_in_recipe():
+            raise FeatsmithError(f"This {type(self).__name__} was fitted as part of a Recipe. Use the recipe instead.")
+        return super()._fitted
+
+    def _is_in_recipe(self) -> bool:
+        return hasattr(self, "trace_") and not hasattr(self, "fitted_")
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = self.uses_target()
+        tags.target_tags.required = self.uses_target() and not self.target_optional
         return tags
 
 
@@ -156,15 +206,24 @@ class ReplacingStep(Step):
                 yield change
 
 
+def step_classes() -> dict[str, type[BaseStep]]:
+    """Every step that has been defined so far, by its name in a recipe file. Base classes are left out."""
+    return {
+        name: step_class
+        for name, step_class in _STEP_CLASSES.items()
+        if not (name.startswith("_") or step_class.__module__.startswith("featsmith.learn."))
+    }
+
+
 def restore_step(stored: StoredStep) -> BaseStep:
     """An unfitted step from a recipe file. A user's own class must be defined by now: the file imports nothing."""
-    if stored.step not in _STEP_CLASSES:
-        raise FeatsmithError(
-            f"The recipe uses the step {stored.step!r}. If it is your own, import it first. "
-            + suggest(stored.step, _STEP_CLASSES)
-        )
+    known = step_classes()
+    if stored.step not in known:
+        if stored.step.startswith(_OWN):
+            raise FeatsmithError(f"The recipe uses your own step {stored.step.removeprefix(_OWN)}. Import it first.")
+        raise FeatsmithError(f"The recipe uses the unknown step {stored.step!r}. {suggest(stored.step, known)}")
     try:
-        return _STEP_CLASSES[stored.step](**{name: from_data(value) for name, value in stored.params.items()})
+        return known[stored.step](**{name: from_data(value) for name, value in stored.params.items()})
     except (TypeError, ValueError) as error:
         raise FeatsmithError(f"{stored.step}: {error}") from None
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import polars as pl
@@ -13,7 +13,7 @@ from featsmith.backends.statistics import Rows
 from featsmith.errors import FeatsmithError, suggest
 from featsmith.fitted.file import Target, Task
 from featsmith.formula.nodes import Column, ValueType
-from featsmith.learn.target import MOST_CLASSES, describe_target, encode_target
+from featsmith.learn.target import MOST_CLASSES, describe_target, encode_target, record_target
 from featsmith.table import frames
 from featsmith.table.convert import convert_frame
 from featsmith.table.infer import infer_fields
@@ -24,6 +24,9 @@ GROUP = Column("group")
 
 # The kinds of a lazy frame's columns are learnt from its first rows.
 _ROWS_FOR_KINDS = 100_000
+# What a step that needs rows in memory takes of a lazy or Spark frame.
+_MOST_SAMPLED_ROWS = 200_000
+_MOST_SAMPLED_VALUES = 40_000_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class TrainingTable:
     target: Target | None = None
     group: Column | None = None
     time: Column | None = None
+    # A target that was named but that no step reads. It is only recorded, and `rows` has no TARGET.
+    unread_target: Target | None = None
 
     @property
     def frame(self) -> pl.DataFrame:
@@ -46,9 +51,20 @@ class TrainingTable:
         return replace(self, rows=PolarsRows(self.frame[pl.Series(positions, dtype=pl.UInt32)], self.rows.types))
 
 
+def is_in_memory(rows: Rows) -> TypeGuard[PolarsRows]:
+    return isinstance(rows, PolarsRows) and rows.in_memory
+
+
+def sample_size(rows: Rows, columns: int) -> int:
+    """How many rows of so many columns to ask for: all that are in memory already, or else a bounded number."""
+    if is_in_memory(rows):
+        return rows.count()
+    return min(_MOST_SAMPLED_ROWS, _MOST_SAMPLED_VALUES // max(columns, 1))
+
+
 def in_memory(rows: Rows, ids: list[str]) -> pl.DataFrame:
     """The frame behind `rows`, with at least these ids computed."""
-    if not (isinstance(rows, PolarsRows) and rows.in_memory):
+    if not is_in_memory(rows):
         raise FeatsmithError("This needs the training rows in memory. Collect the frame, or a sample of it, first.")
     frame = rows.frame(ids)
     assert isinstance(frame, pl.DataFrame)
@@ -65,6 +81,7 @@ def training_table(
     kinds: Mapping[str, Kind | Field] | None = None,
     labels: frozenset[str] = frozenset(),
     needs_target: bool = True,
+    wants_classes: bool = False,
 ) -> TrainingTable:
     """`y` is the target's values, or the name of its column in `X`. `kinds` and `labels` are as in `infer_fields`."""
     frame = X if isinstance(X, pl.LazyFrame) else frames.to_polars(X)
@@ -76,7 +93,7 @@ def training_table(
             raise FeatsmithError(f"kinds names {name!r}, which is not a column. {suggest(name, head.columns)}")
     if group is not None:
         kinds[group] = "category"
-    fields = infer_fields(pl.DataFrame([s for s in head.get_columns() if s.name != target_name]), kinds, labels)
+    fields = infer_fields(head[[n for n in head.columns if n != y]] if isinstance(y, str) else head, kinds, labels)
     variables = [Variable(GROUP.id if f.name == group else f"x{index}", f) for index, f in enumerate(fields)]
     clock = next((variable for variable in variables if variable.name == time), None)
     if clock is not None and clock.kind not in ("time", "number"):
@@ -95,14 +112,14 @@ def training_table(
         converted, target = _with_lazy_target(frame, variables, y, task)
     else:
         values = frame[y] if isinstance(y, str) else _target_values(y, frame.height)
-        target = describe_target(values, task, target_name)
+        target = describe_target(values, task, target_name, wants_classes=wants_classes)
         converted = convert_frame(frame, variables).with_columns(encode_target(values, target).alias(TARGET.id))
     if target is not None:
         types[TARGET.id] = "number"
     inputs = tuple(variable for variable in variables if variable.id != GROUP.id)
-    return TrainingTable(
-        PolarsRows(converted, types), inputs, target, None if group is None else GROUP, clock.value if clock else None
-    )
+    unread = record_target(head[y], task) if target is None and isinstance(y, str) else None
+    grouping, timing = None if group is None else GROUP, clock.value if clock else None
+    return TrainingTable(PolarsRows(converted, types), inputs, target, grouping, timing, unread)
 
 
 def _check_names(head: pl.DataFrame, y: Any, group: str | None, time: str | None) -> str | None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -14,14 +16,18 @@ from sklearn.exceptions import NotFittedError
 from featsmith.backends.polars.rows import PolarsRows
 from featsmith.backends.polars.transform import name_outputs
 from featsmith.backends.program import Assignment, Program
+from featsmith.errors import FeatsmithError, FeatsmithWarning
+from featsmith.fitted.explain import explain
 from featsmith.fitted.file import FORMAT, RecipeFile
 from featsmith.fitted.fingerprint import TrainingMemory
 from featsmith.fitted.recipe import FittedRecipe
 from featsmith.learn.context import FitContext
 from featsmith.learn.folds import FOLD
+from featsmith.learn.learnt import learnt
 from featsmith.learn.stored import to_data
-from featsmith.learn.training import in_memory
+from featsmith.learn.training import TARGET, is_in_memory
 from featsmith.table import frames
+from featsmith.table.names import Namer
 from featsmith.table.schema import Field, Variable
 
 if TYPE_CHECKING:
@@ -35,25 +41,19 @@ def finish(context: FitContext, options: Mapping[str, Any]) -> FittedRecipe:
         featsmith_format=FORMAT,
         steps=tuple(step.stored() for step in context.steps),
         options={name: to_data(value) for name, value in options.items() if value is not None},
-        target=context.table.target,
+        target=context.table.target or context.table.unread_target,
         columns=tuple(variable.name for variable in context.table.inputs),
         program=program,
     )
     cross_fitted = any(assignment.id in context.training for assignment in program.assignments)
-    rows = context.table.rows
-    if not (cross_fitted and isinstance(rows, PolarsRows) and rows.in_memory):
+    if not (cross_fitted and is_in_memory(context.table.rows)):
         return FittedRecipe(content)
     training = Program(
         (*program.inputs, Variable(FOLD.id, Field(FOLD.id, "number"))),
         tuple(Assignment(a.id, context.training.get(a.id, a.formula)) for a in context.assignments),
         program.outputs,
     )
-    source = context
-    if context.resampled:
-        # Folds follow from the table and the seed alone, so these are the ones that the rows had at first.
-        source = FitContext(context.table, context.seed)
-        source.folds()
-    table = in_memory(source.rows, [FOLD.id])
+    table = context.table.frame.with_columns(context.original_folds()[0])
     memory = TrainingMemory(table, training.pruned(), [FOLD.id], [variable.id for variable in program.inputs])
     return FittedRecipe(content, memory)
 
@@ -64,6 +64,14 @@ def training_features(context: FitContext) -> pl.DataFrame | pl.LazyFrame:
     assert isinstance(rows, PolarsRows)
     computed = rows.frame([output.id for output in outputs])
     return name_outputs(cast("pl.LazyFrame", computed), outputs)
+
+
+def mention_unlabelled(context: FitContext, fate: str) -> None:
+    if context.table.target is not None:
+        rows, labelled = context.table.rows.summarise([TARGET], "rows", "count")[:, 0]
+        if labelled < rows:
+            message = f"{rows - labelled:,.0f} of {rows:,.0f} rows have no target. {fate}"
+            warnings.warn(message, FeatsmithWarning, stacklevel=4)
 
 
 class Transformer(TransformerMixin, BaseEstimator):
@@ -92,20 +100,50 @@ class Transformer(TransformerMixin, BaseEstimator):
         return self._fitted.transform(X, keep=keep, in_sample=in_sample)
 
     def transform_one(self, record: Mapping[str, Any]) -> dict[str, Any]:
+        """The features of one record, which always counts as a new row."""
         return self._fitted.transform_one(record)
 
+    def inverse_transform(self, X: Any) -> Any:
+        """The source columns back from their features. See `FittedRecipe.inverse_transform`."""
+        return self._fitted.inverse_transform(X)
+
+    def to_sql(self, dialect: str, *, table: str, keep: Sequence[str] = ()) -> str:
+        """A query that computes the features from `table`. See `FittedRecipe.to_sql`."""
+        return self._fitted.to_sql(dialect, table=table, keep=keep)
+
     def explain(self) -> pl.DataFrame:
-        return self._fitted.explain()
+        """A row for each feature: its formula, its source columns and the step that made it."""
+        return FittedRecipe(RecipeFile(featsmith_format=FORMAT, steps=(), columns=(), program=self._program)).explain()
+
+    def learnt(self) -> pl.DataFrame:
+        """A row for each number or level that was learnt: a centre, an edge, the encoding of a level."""
+        return learnt(self._program)
 
     def save(self, path: str | Path) -> None:
+        """Write the recipe file that `fs.load` opens."""
         self._fitted.save(path)
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        return np.array(self._fitted.feature_names, dtype=object)
+        """After a fit on an array, `input_features` names its columns in place of x0, x1 and so on."""
+        names = [output.name for output in self._program.outputs]
+        if input_features is not None:
+            given, columns = [str(name) for name in input_features], self._fitted.content.columns
+            expected = list(getattr(self, "feature_names_in_", given))
+            if len(given) != self.n_features_in_:
+                raise FeatsmithError(
+                    f"input_features should have length equal to number of features ({self.n_features_in_}), got "
+                    f"{len(given)}."
+                )
+            if given != expected:
+                raise FeatsmithError(f"input_features is not equal to feature_names_in_, which are {expected}.")
+            if not hasattr(self, "feature_names_in_"):
+                names = _renamed(self._program, dict(zip(columns, given, strict=True)))
+        return np.array(names, dtype=object)
 
     def _fit(self, X: Any, y: Any) -> FitContext:
         context = self._run_steps(X, y)
         self._adopt(finish(context, self._stored_options()), named=frames.has_names(X))
+        mention_unlabelled(context, "They get features, but no step learns about the target from them.")
         return context
 
     def _adopt(self, fitted: FittedRecipe, named: bool) -> None:
@@ -114,6 +152,10 @@ class Transformer(TransformerMixin, BaseEstimator):
         self.__dict__.pop("feature_names_in_", None)
         if named:
             self.feature_names_in_ = np.array(fitted.content.columns, dtype=object)
+
+    @property
+    def _program(self) -> Program:
+        return self._fitted.program
 
     @property
     def _fitted(self) -> FittedRecipe:
@@ -125,3 +167,13 @@ class Transformer(TransformerMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
+
+
+def _renamed(program: Program, names: Mapping[str, str]) -> list[str]:
+    """The outputs' names, with these in place of their sources' x0, x1 and so on."""
+
+    def rename(feature: str, sources: list[str]) -> str:
+        return re.sub(r"(?<![^_])x\d+(?![^_])", lambda x: names[x[0]] if x[0] in sources else x[0], feature)
+
+    namer = Namer()
+    return [namer.claim(rename(row.feature, row.sources)) for row in explain(program)]

@@ -1,0 +1,168 @@
+"""Mutual information with the target, in nats.
+
+Continuous columns use the nearest-neighbour estimators of Kraskov, Stögbauer and Grassberger (2004) and of Ross
+(2014). On a line, sorting finds the neighbours, so only two continuous columns need a tree.
+"""
+
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+from scipy.special import digamma, xlogy
+
+from featsmith.backends.statistics import Floats
+from featsmith.learn.candidates import Candidates
+from featsmith.table.schema import NUMERIC
+
+Codes = NDArray[np.intp]
+
+NEIGHBOURS = 3
+# Numbers with no more distinct values than this, each seen about twice or more, are discrete.
+MOST_DISCRETE_VALUES = 32
+
+
+class _Discrete:
+    def __init__(self, codes: Codes) -> None:
+        self.codes = codes
+        self.counts = np.bincount(codes)
+
+    @cached_property
+    def order(self) -> Codes:
+        # NumPy sorts short integers by radix.
+        return np.argsort(self.codes.astype(np.min_scalar_type(len(self.counts))), kind="stable")
+
+    def where(self, mask: NDArray[np.bool_]) -> "_Discrete":
+        return _Discrete(self.codes[mask])
+
+
+class _Continuous:
+    def __init__(self, values: Floats, ascending: Floats | None = None) -> None:
+        self.values = values
+        self.ascending = np.sort(values) if ascending is None else ascending
+
+    @classmethod
+    def untied(cls, values: Floats, random: np.random.Generator) -> "_Continuous":
+        """In standard deviations, with any ties broken by a little noise."""
+        values = (values - values.mean()) / (values.std() or 1.0)
+        plain = cls(values)
+        if (plain.ascending[1:] == plain.ascending[:-1]).any():
+            return cls(values + 1e-9 * random.standard_normal(len(values)))
+        return plain
+
+    @cached_property
+    def order(self) -> Codes:
+        return np.argsort(self.values)
+
+    def where(self, mask: NDArray[np.bool_]) -> "_Continuous":
+        return _Continuous(self.values[mask])
+
+    def nearer_than(self, centres: Floats, radii: Floats) -> Codes:
+        """How many values are strictly within each radius of its centre, which is one of them."""
+        line = self.ascending
+        low, high = np.searchsorted(line, centres - radii), np.searchsorted(line, centres + radii, "right") - 1
+        # The neighbour that set the radius is left out by its distance, which unlike the sums above is exact.
+        inside = high - low + 1 - (centres - line[low] >= radii) - (line[high] - centres >= radii)
+        return np.maximum(inside, 1)
+
+
+def mutual_information(candidates: Candidates, seed: int) -> Floats:
+    """A score for each column. Whether its value is missing counts as part of what it tells."""
+    if len(candidates.y) <= NEIGHBOURS:
+        return np.zeros(len(candidates.values))
+    y = (
+        _Discrete(candidates.y.astype(np.intp))
+        if candidates.classes
+        else _Continuous.untied(candidates.y, np.random.default_rng([seed, 0]))
+    )
+
+    def score(index: int) -> float:
+        values, random = candidates.values[index], np.random.default_rng([seed, 1])
+        present = ~np.isnan(values)
+        numeric = candidates.columns[index].kind in NUMERIC
+        if present.all():
+            return _between(_variable(values, numeric, random), y, random)
+        # By the chain rule: what being missing tells, and then what the value tells where there is one.
+        told = _between(_Discrete(present.astype(np.intp)), y, random)
+        if present.sum() > NEIGHBOURS:
+            told += present.mean() * _between(_variable(values[present], numeric, random), y.where(present), random)
+        return told
+
+    indices = range(len(candidates.values))
+    if len(candidates.y) < 10_000:
+        return np.array([score(index) for index in indices])
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        return np.array(list(pool.map(score, indices)))
+
+
+def _variable(values: Floats, numeric: bool, random: np.random.Generator) -> _Discrete | _Continuous:
+    if not numeric:
+        return _Discrete(values.astype(np.intp))
+    most = min(MOST_DISCRETE_VALUES, max(len(values) // 2, 2))
+    if len(np.unique(values[:256])) <= most and len(levels := np.unique(values)) <= most:
+        return _Discrete(np.searchsorted(levels, values))
+    return _Continuous.untied(values, random)
+
+
+def _between(x: _Discrete | _Continuous, y: _Discrete | _Continuous, random: np.random.Generator) -> float:
+    if isinstance(x, _Continuous):
+        estimate = _both_continuous(x, y) if isinstance(y, _Continuous) else _mixed(x, y)
+    elif np.count_nonzero(x.counts) < 2:
+        estimate = 0.0
+    elif isinstance(y, _Continuous):
+        estimate = _mixed(y, x)
+    else:
+        estimate = _both_discrete(x, y)
+        if np.count_nonzero(x.counts) > min(MOST_DISCRETE_VALUES, len(x.codes) // 2):
+            # Many levels seem to tell a lot by chance, and an id would tell everything.
+            estimate -= _both_discrete(x, _Discrete(random.permutation(y.codes)))
+    return max(estimate, 0.0)
+
+
+def _both_discrete(x: _Discrete, y: _Discrete) -> float:
+    pairs, rows = x.codes * len(y.counts) + y.codes, len(x.codes)
+    dense = len(x.counts) * len(y.counts) <= 4 * rows
+    joint = np.bincount(pairs) if dense else np.unique(pairs, return_counts=True)[1]
+    together, *apart = (float(xlogy(counts, counts).sum()) for counts in (joint, x.counts, y.counts))
+    return float((together - sum(apart)) / rows + np.log(rows))
+
+
+def _mixed(x: _Continuous, labels: _Discrete) -> float:
+    counts = labels.counts[labels.counts > 0]
+    groups = [np.sort(group) for group in np.split(x.values[labels.order], np.cumsum(counts)[:-1]) if len(group) > 1]
+    if not groups:
+        return 0.0
+    centres, sizes = np.concatenate(groups), counts[counts > 1]
+    if len(centres) < len(x.values):
+        x = _Continuous(centres)
+    neighbours = np.minimum(NEIGHBOURS, sizes - 1)
+    radii = np.concatenate([_distance_to(k, group) for k, group in zip(neighbours.tolist(), groups, strict=True)])
+    by_class = float(sizes @ (digamma(neighbours) - digamma(sizes))) / len(centres)
+    return float(digamma(len(centres))) + by_class - _mean_digamma(x.nearer_than(centres, radii))
+
+
+def _distance_to(k: int, line: Floats) -> Floats:
+    """From each of these sorted values to its kth nearest: the narrowest reach over k + 1 in a row that include it."""
+    radii, starts = np.full(len(line), np.inf), len(line) - k
+    for place in range(k + 1):
+        own, reach = line[place : place + starts], radii[place : place + starts]
+        np.minimum(reach, np.maximum(own - line[:starts], line[k:] - own), out=reach)
+    return radii
+
+
+def _both_continuous(x: _Continuous, y: _Continuous) -> float:
+    points = np.column_stack([x.values, y.values])
+    tree = KDTree(points, leafsize=24, compact_nodes=False, balanced_tree=False)
+    radii = np.empty(len(points))
+    # In the tree's own order, each search finds the last one's nodes still in the cache.
+    radii[tree.indices] = tree.query(points[tree.indices], [NEIGHBOURS + 1], p=np.inf)[0][:, 0]
+    crowding = sum(_mean_digamma(side.nearer_than(side.ascending, radii[side.order])) for side in (x, y))
+    return float(digamma(len(points)) + digamma(NEIGHBOURS)) - crowding
+
+
+def _mean_digamma(counts: Codes) -> float:
+    times = np.bincount(counts)
+    seen = np.flatnonzero(times)
+    return float(times[seen] @ digamma(seen)) / len(counts)

@@ -1,0 +1,75 @@
+"""Making up rows between real ones that are near each other."""
+
+from collections.abc import Container, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.spatial import KDTree
+
+from featsmith.backends.statistics import Floats
+from featsmith.table.schema import NUMERIC, Variable
+
+# Only a category's commonest levels bear on nearness, so that an id does not add a dimension per row.
+_MOST_LEVELS = 8
+
+
+class Pairs(NamedTuple):
+    """A new row lies `share` of the way, at most half, from the `nearer` row to the `farther`."""
+
+    nearer: NDArray[np.uint32]
+    farther: NDArray[np.uint32]
+    share: Floats
+
+
+def draw_pairs(
+    rows: pl.DataFrame, columns: Sequence[Variable], k: int, count: int, random: np.random.Generator
+) -> Pairs:
+    """Pair random rows with one of their `k` nearest by `columns`, or with themselves if `k` is 0."""
+    starts = ends = random.integers(rows.height, size=count, dtype=np.uint32)
+    if k:
+        asked = np.bincount(starts, minlength=rows.height) > 0
+        neighbours = _neighbours(_coordinates(rows, columns, random), np.flatnonzero(asked), k)
+        ends = neighbours[(np.cumsum(asked) - 1)[starts], random.integers(k, size=count)].astype(np.uint32)
+    share = random.random(count)
+    swap = share > 0.5
+    return Pairs(np.where(swap, ends, starts), np.where(swap, starts, ends), np.minimum(share, 1 - share))
+
+
+def between(rows: pl.DataFrame, pairs: Pairs, blended: Container[str]) -> pl.DataFrame:
+    """The nearer rows, with the `blended` columns moved towards the farther ones' values where both have one."""
+    nearer, farther = pairs.nearer.astype(np.intp), pairs.farther.astype(np.intp)
+
+    def blend(series: pl.Series) -> pl.Series:
+        values = series.to_numpy()
+        start, way = values.take(nearer), values.take(farther)
+        way -= start
+        way *= pairs.share
+        start += np.nan_to_num(way, copy=False) if series.has_nulls() else way
+        return pl.Series(series.name, start, nan_to_null=series.has_nulls())
+
+    positions = pl.Series(pairs.nearer)
+    return pl.DataFrame([blend(s) if s.name in blended else s.gather(positions) for s in rows.get_columns()])
+
+
+def _coordinates(rows: pl.DataFrame, columns: Sequence[Variable], random: np.random.Generator) -> Floats:
+    """Numbers in standard deviations, with a gap at the mean. Two common levels are one deviation apart."""
+    axes: list[Floats] = []
+    numbers = rows[[column.id for column in columns if column.kind in NUMERIC]]
+    if numbers.width:
+        matrix = np.ma.masked_invalid(numbers.to_numpy().astype(float))
+        axes.append(((matrix - matrix.mean(axis=0)) / matrix.std(axis=0)).filled(0))
+    for series in (rows[column.id].cast(pl.String).alias("level") for column in columns if column.kind not in NUMERIC):
+        common = series.value_counts().sort("count", "level", descending=True)["level"].head(_MOST_LEVELS)
+        axes += [series.eq_missing(level).to_numpy() * 0.5**0.5 for level in common]
+    return np.column_stack(axes or [random.random(rows.height)])
+
+
+def _neighbours(points: Floats, asked: NDArray[np.intp], k: int) -> NDArray[np.intp]:
+    """For each asked point, its `k` nearest others."""
+    found = KDTree(points).query(points[asked], k + 1, workers=-1)[1]
+    # Among identical points, a point need not come first in its own list, nor be in it at all.
+    own = found == asked[:, None]
+    own[~own.any(axis=1), -1] = True
+    return np.asarray(found[~own].reshape(-1, k))
