@@ -1,0 +1,241 @@
+"""The compiled loops of the neighbour searches.
+
+Distances are squared, and are sums of ((a − b) / scale)² in column order, so that equal steps on a grid tie exactly.
+Candidates are always visited in the order in which they are stored: a result never depends on the other queries.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+# Points to a leaf, and leaves to a branch. Loops of this fixed length compile to vector instructions.
+FAN = 32
+# Distances stop here rather than overflow.
+_FARTHEST = 1e300
+
+
+def _compiled(function: _Function) -> _Function:
+    try:
+        return cast("_Function", numba.njit(function, cache=True, nogil=True, error_model="numpy"))
+    except RuntimeError:
+        # No folder is writable, as in many containers: compile in each process.
+        return cast("_Function", numba.njit(function, nogil=True, error_model="numpy"))
+
+
+@_compiled
+def spatial_order(points: Floats, factors: Floats) -> Integers:
+    """The order of a KD-tree over `points` (a row per column), whose cuts fall between whole leaves and branches."""
+    count = points.shape[1]
+    order, keys = np.empty(count, np.int64), np.empty(count)
+    for index in range(count):
+        order[index] = index
+    pending = np.empty(128, np.int64)
+    pending[0], pending[1], depth = 0, count, 2
+    while depth:
+        depth -= 2
+        start, stop = pending[depth], pending[depth + 1]
+        if stop - start <= FAN // 4:
+            continue
+        widest, width = 0, -1.0
+        for axis in range(len(points)):
+            low, high = np.inf, -np.inf
+            for index in range(start, stop, 1 + (stop - start) // 64):
+                low, high = min(low, points[axis, order[index]]), max(high, points[axis, order[index]])
+            if (high - low) * factors[axis] > width:
+                widest, width = axis, (high - low) * factors[axis]
+        for index in range(start, stop):
+            keys[index] = points[widest, order[index]]
+        unit = FAN * FAN if stop - start > FAN * FAN else FAN if stop - start > FAN else 1
+        cut = start + (stop - start + unit) // (2 * unit) * unit
+        left, right = start, stop - 1
+        while left < right:
+            pivot, up, down = keys[cut], left, right
+            while up <= down:
+                while keys[up] < pivot:
+                    up += 1
+                while keys[down] > pivot:
+                    down -= 1
+                if up <= down:
+                    keys[up], keys[down] = keys[down], keys[up]
+                    order[up], order[down] = order[down], order[up]
+                    up, down = up + 1, down - 1
+            left, right = up if down < cut else left, down if cut < up else right
+        pending[depth], pending[depth + 1], pending[depth + 2], pending[depth + 3] = start, cut, cut, stop
+        depth += 4
+    return order
+
+
+@_compiled
+def _kth(distances: Floats, rows: Integers, count: int, k: int, spare: Floats, spare_rows: Integers) -> float:
+    """The distance of the k-th nearest row among `count` candidates that hold at least k. Selects without branches."""
+    for index in range(count):
+        spare[index], spare_rows[index] = distances[index], rows[index]
+    while True:
+        a, b, c = spare[count // 6], spare[count // 2], spare[count * 5 // 6]
+        pivot = max(min(a, b), min(max(a, b), c))
+        nearer = within = 0
+        for index in range(count):
+            nearer += spare_rows[index] * (spare[index] < pivot)
+            within += spare_rows[index] * (spare[index] <= pivot)
+        if nearer < k <= within:
+            return float(pivot)
+        side = 1.0 if k <= nearer else -1.0
+        k -= within * (k > nearer)
+        kept = np.uint64(0)
+        for index in range(count):
+            distance = spare[index]
+            spare[kept], spare_rows[kept] = distance, spare_rows[index]
+            kept += np.uint64(distance * side < pivot * side)
+        count = np.int64(kept)
+
+
+@_compiled
+def _keep_within(distances: Floats, rows: Integers, found: Integers, count: int, radius: float) -> int:
+    kept = np.uint64(0)
+    for index in range(count):
+        distance = distances[index]
+        distances[kept], rows[kept], found[kept] = distance, rows[index], found[index]
+        kept += np.uint64(distance <= radius)
+    return np.int64(kept)
+
+
+@_compiled
+def _mean(distances: Floats, rows: Integers, found: Integers, count: int, radius: float, k: int, of: Floats) -> float:
+    """The mean over k places, of which the rows at `radius` share those that the nearer ones leave."""
+    inner = outer = 0.0
+    nearer = tied = 0
+    for index in range(count):
+        if distances[index] < radius:
+            inner, nearer = inner + of[found[index]] * rows[index], nearer + rows[index]
+        else:
+            outer, tied = outer + of[found[index]] * rows[index], tied + rows[index]
+    return (inner + outer / tied * (k - nearer)) / k
+
+
+@_compiled
+def tree_means(
+    leaves: Floats,
+    leaf_boxes: Floats,
+    branch_boxes: Floats,
+    factors: Floats,
+    point_rows: Integers,
+    means: Floats,
+    ks: Integers,
+    queries: Floats,
+    out: Floats,
+) -> None:
+    """For each query (a row) and each of `ks`, each row of `means` averaged over the k nearest rows.
+
+    All points within a guessed radius are gathered, and the guess grows until they hold enough rows. It starts from
+    the last query's radius, so queries are best given in spatial order.
+    """
+    axes, room = len(factors), len(point_rows) + 1
+    distances, spare = np.empty(room), np.empty(room)
+    rows, spare_rows, found = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.int64)
+    to_leaf, to_point = np.empty(FAN), np.empty(FAN)
+    most, guess, slack = ks[-1], 0.0, (1.25 + 1.5 / ks[-1] ** 0.5) ** (2 / axes)
+    for query in range(len(queries)):
+        repeated = query > 0
+        for axis in range(axes):
+            repeated = repeated and queries[query, axis] == queries[query - 1, axis]
+        if repeated:
+            for entry in range(len(out[query])):
+                out[query, entry] = out[query - 1, entry]
+            continue
+        bound, growth = min(guess, _FARTHEST), 1.0
+        while True:
+            size, beyond = np.uint64(0), _FARTHEST
+            for branch in range(len(branch_boxes)):
+                to_branch = 0.0
+                for axis in range(axes):
+                    at = queries[query, axis]
+                    gap = max(branch_boxes[branch, axis, 0] - at, at - branch_boxes[branch, axis, 1], 0.0)
+                    to_branch += (gap * factors[axis]) ** 2
+                if min(to_branch, _FARTHEST) > bound:
+                    beyond = min(beyond, to_branch)
+                    continue
+                for lane in range(FAN):
+                    to_leaf[lane] = 0.0
+                for axis in range(axes):
+                    at, factor = queries[query, axis], factors[axis]
+                    for lane in range(FAN):
+                        gap = max(leaf_boxes[branch, axis, 0, lane] - at, at - leaf_boxes[branch, axis, 1, lane], 0.0)
+                        to_leaf[lane] += (gap * factor) ** 2
+                for leaf in range(branch * FAN, min(branch * FAN + FAN, len(leaves))):
+                    if min(to_leaf[leaf - branch * FAN], _FARTHEST) > bound:
+                        beyond = min(beyond, to_leaf[leaf - branch * FAN])
+                        continue
+                    for lane in range(FAN):
+                        to_point[lane] = 0.0
+                    for axis in range(axes):
+                        at, factor = queries[query, axis], factors[axis]
+                        for lane in range(FAN):
+                            to_point[lane] += ((leaves[leaf, axis, lane] - at) * factor) ** 2
+                    for lane in range(min(FAN, len(point_rows) - leaf * FAN)):
+                        distance = min(to_point[lane], _FARTHEST)
+                        distances[size], found[size] = distance, leaf * FAN + lane
+                        size += np.uint64(distance <= bound)
+            count, held = np.int64(size), 0
+            for index in range(count):
+                rows[index] = point_rows[found[index]]
+                held += rows[index]
+            if held >= most:
+                break
+            growth *= 1.1
+            bound = bound * growth * (most / (held + 1)) ** (1 / axes) * slack
+            bound = min(bound if held and bound else max(bound, beyond), _FARTHEST)
+        for place in range(len(ks) - 1, -1, -1):
+            radius = _kth(distances, rows, count, ks[place], spare, spare_rows)
+            count = _keep_within(distances, rows, found, count, radius)
+            for value in range(len(means)):
+                out[query, place * len(means) + value] = _mean(
+                    distances, rows, found, count, radius, ks[place], means[value]
+                )
+            if place == len(ks) - 1:
+                guess = radius * slack
+
+
+@_compiled
+def fill_gaps(donors: Floats, factors: Floats, k: int, wanted: Integers, queries: Floats, out: Floats) -> None:
+    """Fill each NaN of `out` (a column per `wanted` axis) from the k `donors` (a row per axis) nearest to its query."""
+    axes, total = donors.shape
+    squares, shared = np.empty(total), np.empty(total)
+    distances, spare = np.empty(total), np.empty(total)
+    rows, spare_rows, found = np.empty(total, np.int64), np.empty(total, np.int64), np.empty(total, np.int64)
+    for query in range(len(queries)):
+        for donor in range(total):
+            squares[donor] = shared[donor] = 0.0
+        for axis in range(axes):
+            at, factor, column = queries[query, axis], factors[axis], donors[axis]
+            if at == at:
+                for donor in range(total):
+                    square = ((column[donor] - at) * factor) ** 2
+                    squares[donor] += square if square == square else 0.0
+                    shared[donor] += 1.0 if square == square else 0.0
+        for donor in range(total):
+            # NaN where no column is shared, which no comparison lets through.
+            squares[donor] = min(squares[donor], _FARTHEST) / shared[donor]
+        for place in range(len(wanted)):
+            if out[query, place] == out[query, place]:
+                continue
+            column, count, bound, limit = donors[wanted[place]], 0, _FARTHEST, 2 * k + 16
+            for donor in range(total):
+                if squares[donor] <= bound and column[donor] == column[donor]:
+                    distances[count], rows[count], found[count] = squares[donor], 1, donor
+                    count += 1
+                    if count == limit:
+                        bound = _kth(distances, rows, count, k, spare, spare_rows)
+                        count = _keep_within(distances, rows, found, count, bound)
+                        limit = 2 * count + 16
+            if count:
+                places = min(k, count)
+                bound = _kth(distances, rows, count, places, spare, spare_rows)
+                count = _keep_within(distances, rows, found, count, bound)
+                out[query, place] = _mean(distances, rows, found, count, bound, places, column)
