@@ -1,81 +1,180 @@
 """Columns read as their kind: the one place where a frame's values enter.
 
-Numbers come out as Float64, flags as Int8 and times as Datetime("us"). Ordered categories are Enum, and the other
-strings are String, Categorical or Enum. NaN and the infinities become null.
+Numbers come out as Float64, flags as Int8 (Float64 if learnt from numbers) and times as Datetime("us"). Ordered
+categories are Enum, and the other strings are String, Categorical or Enum. NaN and the infinities become null.
+
+Common spellings take a vectorised short cut. The rest go to the record's reader, once for each distinct value, so
+that frames and records agree.
 """
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import polars as pl
 
-from featsmith.errors import FeatsmithError
-from featsmith.table.schema import Field, Variable
-from featsmith.table.values import MISSING_MARKS, as_text
+from featsmith.table import shortcuts
+from featsmith.table.headers import lacking
+from featsmith.table.schema import Field, Invalid, Variable
+from featsmith.table.values import (
+    UNREADABLE,
+    InvalidValue,
+    as_text,
+    cause_of,
+    check_invalid,
+    missing_numbers,
+    report_invalid,
+    strict_reader,
+    tolerates,
+)
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
+
+STRING_DTYPES = (pl.String, pl.Categorical, pl.Enum)
+_FLOAT = pl.Float64()
+_DTYPES: dict[str, pl.DataType] = {"number": _FLOAT, "flag": pl.Int8(), "string": pl.String()}
+# Up to this many values, Python is done before Polars has planned a query.
+_FEW = 256
 
 
 def dtype_of(field: Field) -> pl.DataType:
     if field.kind == "time":
         return pl.Datetime("us", field.timezone)
-    if field.levels is not None:
-        return pl.Enum(field.levels)
-    return {"number": pl.Float64(), "flag": pl.Int8()}.get(field.kind, pl.String())
+    return _DTYPES[field.value_type] if field.levels is None else pl.Enum(field.levels)
 
 
-def convert_frame(frame: Frame, inputs: Sequence[Variable], carry: Sequence[str] = ()) -> Frame:
+def convert_frame(
+    frame: Frame, inputs: Sequence[Variable], carry: Sequence[str] = (), invalid: Invalid = "error"
+) -> Frame:
     """The `inputs`, found by name, converted, and labelled by id. The columns of `carry` come along untouched."""
+    check_invalid(invalid)
     names = frame.columns if isinstance(frame, pl.DataFrame) else frame.collect_schema().names()
     position = {name: index for index, name in enumerate(names)}
-    if absent := [variable.name for variable in inputs if variable.name not in position]:
-        raise FeatsmithError(f"The recipe needs the column(s) {', '.join(map(repr, absent))}, which the table lacks.")
+    if absent := [v.field.name for v in inputs if v.field.name not in position]:
+        raise lacking(absent, names)
     if isinstance(frame, pl.DataFrame):
         columns = frame.get_columns()
-        converted = [convert(columns[position[v.name]], v.field).alias(v.id) for v in inputs]
+        converted = [convert(columns[position[v.field.name]], v.field, invalid).alias(v.id) for v in inputs]
         return pl.DataFrame(converted + [columns[position[name]] for name in carry], height=frame.height)
+    dtypes = frame.collect_schema().dtypes()
     return frame.select(
-        *(
-            pl.nth(position[v.name])
-            .map_batches(partial(_convert_batch, field=v.field), dtype_of(v.field), is_elementwise=True)
-            .alias(v.id)
-            for v in inputs
-        ),
+        *(converting(pl.nth(position[v.name]), dtypes[position[v.name]], v.field, invalid).alias(v.id) for v in inputs),
         *(pl.nth(position[name]) for name in carry),
     )
 
 
-def _convert_batch(series: pl.Series, field: Field) -> pl.Series:
-    return convert(series, field).cast(dtype_of(field))
+def converting(column: pl.Expr, dtype: pl.DataType, field: Field, invalid: Invalid = "error") -> pl.Expr:
+    """`convert` for a lazy frame's column of this dtype."""
+    if field.value_type == "number" and not field.missing and dtype.is_numeric():
+        numbers = column.cast(_FLOAT)
+        return pl.when(numbers.is_finite()).then(numbers) if dtype.is_float() else numbers
+    batch = partial(_convert_batch, field=field, invalid=invalid)
+    return column.map_batches(batch, dtype_of(field), is_elementwise=True)
 
 
-def convert(series: pl.Series, field: Field) -> pl.Series:
-    """One column as its kind. A value that cannot be read is an error that names it."""
-    if field.kind in ("number", "flag"):
-        numbers = _numbers(series, field)
-        return numbers if field.kind == "number" else (numbers != 0).cast(pl.Int8)
-    if field.kind == "time":
-        if series.dtype == pl.String:
-            series = series.str.to_datetime(field.date_format)
-        if field.timezone and getattr(series.dtype, "time_zone", None):
-            return series.dt.convert_time_zone(field.timezone).dt.cast_time_unit("us")
-        if getattr(series.dtype, "time_zone", None):
-            series = series.dt.replace_time_zone(None)
-        return series.cast(pl.Datetime("us")).dt.replace_time_zone(field.timezone)
-    if not isinstance(series.dtype, pl.String | pl.Categorical | pl.Enum):
-        series = pl.Series([as_text(value) for value in series], dtype=pl.String)
-    return series if field.levels is None else series.cast(pl.String).cast(dtype_of(field), strict=False)
+def _convert_batch(series: pl.Series, field: Field, invalid: Invalid) -> pl.Series:
+    try:
+        return convert(series, field, invalid).cast(dtype_of(field))
+    except InvalidValue as error:
+        # The position within a batch would mislead.
+        raise InvalidValue(field, error.value, None, error.cause) from None
 
 
-def _numbers(series: pl.Series, field: Field) -> pl.Series:
-    if isinstance(series.dtype, pl.String | pl.Categorical | pl.Enum):
-        text = series.cast(pl.String).str.strip_chars()
-        series = text.cast(pl.Float64, strict=False)
-        unread = series.is_null() & ~text.str.to_lowercase().is_in(list(MISSING_MARKS))
-        if unread.any():
-            row = unread.arg_true()[0]
-            raise FeatsmithError(f"Column {field.name!r} holds numbers, but row {row + 1} has {text[row]!r}.")
-    numbers = series.cast(pl.Float64)
-    total = float(numbers.sum())
-    return numbers if total - total == 0 else numbers.set(~numbers.is_finite().fill_null(True), None)
+def convert(series: pl.Series, field: Field, invalid: Invalid = "error") -> pl.Series:
+    """One column as its kind. A value that cannot be read is an error that names it, or else a counted gap."""
+    value_type = field.value_type
+    if value_type == "number":
+        return _numbers(series, field, invalid)
+    if value_type == "string":
+        return _strings(series, field)
+    if value_type != "flag":
+        return _times(series, field, invalid)
+    if series.dtype == pl.Boolean:
+        return series.cast(pl.Int8)
+    if series.dtype.is_integer() and {series.min(), series.max()} <= {0, 1}:
+        return series.cast(pl.Int8)
+    return _by_value(series, field, invalid)
+
+
+def _numbers(series: pl.Series, field: Field, invalid: Invalid) -> pl.Series:
+    dtype = type(series.dtype)
+    if dtype is pl.Float64:
+        numbers = series
+    elif dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
+        numbers = series.cast(_FLOAT)
+    elif dtype is pl.Duration:
+        numbers = series.dt.total_microseconds() / 1e6
+    elif dtype is pl.String and len(series) > _FEW:
+        numbers = _completed(shortcuts.numbers(series, field.decimal), series, field, invalid)
+    else:
+        numbers = _by_value(series, field, invalid)
+    if field.missing and (sentinels := missing_numbers(field)):
+        numbers = numbers.set(numbers.is_in(sentinels).fill_null(False), None)
+    if dtype.is_integer():
+        return numbers
+    total: Any = numbers.sum()
+    return numbers if total - total == 0 else shortcuts.where(numbers, pl.first().is_finite())
+
+
+def _times(series: pl.Series, field: Field, invalid: Invalid) -> pl.Series:
+    if series.dtype == pl.Date or isinstance(series.dtype, pl.Datetime):
+        return shortcuts.in_zone(series, field.timezone)
+    if len(series) <= _FEW:
+        return _by_value(series, field, invalid)
+    return _completed(shortcuts.times(series, field), series, field, invalid)
+
+
+def _strings(series: pl.Series, field: Field) -> pl.Series:
+    dtype = series.dtype
+    if field.levels is not None and dtype == dtype_of(field):
+        return series
+    if dtype.is_integer() and len(series) > _FEW and not (field.missing or field.digits or field.levels):
+        return series.cast(pl.String)
+    if not isinstance(dtype, STRING_DTYPES) or field.levels is not None:
+        return _by_value(series, field, "error")
+    if len(series) <= _FEW:
+        suspects = set(series.to_list())
+    else:
+        suspects = set(shortcuts.untidy(series, field).to_list())
+    read = strict_reader(field)
+    changes = {text: level for text in suspects if (level := read(text)) != text}
+    return series.cast(pl.String).replace(changes) if changes else series
+
+
+def _completed(quick: pl.Series, series: pl.Series, field: Field, invalid: Invalid) -> pl.Series:
+    """`quick`, with the values that its short cut left out."""
+    if quick.null_count() == series.null_count():
+        return quick
+    left = quick.is_null()
+    return _by_value(shortcuts.where(series, pl.lit(left)), field, invalid).zip_with(left, quick)
+
+
+def _by_value(series: pl.Series, field: Field, invalid: Invalid) -> pl.Series:
+    """The record's reader on each distinct value."""
+    plain = not (series.dtype.is_nested() or series.dtype in (pl.Object, pl.Null))
+    if isinstance(series.dtype, STRING_DTYPES):
+        series = series.cast(pl.String)
+    elif series.dtype == pl.Float32:
+        # By way of its shortest text, so that 0.1 stays 0.1.
+        series = series.cast(pl.String).cast(_FLOAT)
+    distinct = series.drop_nulls().unique(maintain_order=True) if plain and len(series) > _FEW else series
+    read, results, unread = strict_reader(field), [], []
+    values = distinct.to_list()
+    for position, value in enumerate(values):
+        try:
+            results.append(read(value))
+        except UNREADABLE as error:
+            if not tolerates(field, invalid, value):
+                row = position if distinct is series else series.index_of(value)
+                raise InvalidValue(field, value, row, cause_of(error)) from None
+            results.append(None)
+            unread.append(position)
+    if unread:
+        count = len(unread) if distinct is series else int(series.is_in(distinct[unread].implode()).sum())
+        report_invalid(field, count, as_text(values[unread[0]]))
+    converted = shortcuts.series_of(series.name, results, dtype_of(field))
+    if distinct is series:
+        return converted
+    if distinct.is_empty():
+        return converted.clear(len(series))
+    return converted.gather(series.replace_strict(distinct, pl.arange(len(distinct), eager=True), default=None))

@@ -1,13 +1,21 @@
 """The border with the caller's kind of frame: pandas, Polars, Arrow or NumPy in, and the same out."""
 
 from collections import Counter
+from collections.abc import Collection
+from datetime import date
+from os import PathLike
 from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from featsmith.errors import FeatsmithError
-from featsmith.table.values import as_text
+from featsmith.table.values import as_text, is_missing
+
+# The kinds of NumPy dtype that Polars takes as they are.
+_PLAIN = "fiub"
+_ROWS_WORTH_A_COPY = 20_000
 
 
 def library_of(table: object) -> str:
@@ -20,34 +28,113 @@ def has_names(table: object) -> bool:
     """Whether the columns have names of their own. Those of an array or a list of rows are x0, x1 and so on."""
     if isinstance(table, list):
         return bool(table) and isinstance(table[0], dict)
+    if isinstance(table, np.ndarray):
+        return bool(table.dtype.names)
     return isinstance(table, dict) or library_of(table) in ("polars", "pandas", "pyarrow", "pyspark")
 
 
-def to_polars(table: Any) -> pl.DataFrame:
-    """Any table that is held in memory, with its values as they are."""
+def to_polars(table: Any, columns: Collection[str] | None = None) -> pl.DataFrame:
+    """Any table that is held in memory, with its values as they are.
+
+    `columns` names those that are needed, so that others may be left out rather than converted. The result can share
+    memory with the table, which is never changed.
+    """
     if isinstance(table, pl.DataFrame):
         return table
     if isinstance(table, pl.LazyFrame):
         return table.collect()
-    library = library_of(table)
+    library, wanted = library_of(table), None if columns is None else set(columns)
     if library == "pandas" and table.ndim == 2:
-        names = [name if isinstance(name, str) else f"x{name}" for name in table.columns]
-        if repeated := [name for name, count in Counter(names).items() if count > 1]:
-            raise FeatsmithError(f"The column name {repeated[0]!r} appears more than once. Rename one of them.")
-        return pl.DataFrame([to_series(name, column) for name, (_, column) in zip(names, table.items(), strict=True)])
-    if library == "pyarrow":
-        return pl.DataFrame(table)
+        return _from_pandas(table, wanted)
+    if library == "pyarrow" and hasattr(table, "column_names"):
+        named = [(table.column_names[index], table.column(index)) for index in _needed(table.column_names, wanted)]
+        return pl.DataFrame([to_series(name, column) for name, column in named], height=table.num_rows)
     if isinstance(table, dict):
-        return pl.DataFrame([to_series(name, column) for name, column in table.items()])
+        return _from_columns(table, wanted)
     if isinstance(table, list) and has_names(table):
-        names = list(dict.fromkeys(name for record in table for name in record))
-        return to_polars({name: [record.get(name) for record in table] for name in names})
+        names = dict.fromkeys(name for record in table for name in record)
+        return _from_columns({name: [record.get(name) for record in table] for name in names}, wanted)
     if library == "scipy":
         raise TypeError("Sparse input is not supported. Pass a dense array or a data frame.")
+    if isinstance(table, str | PathLike):
+        raise FeatsmithError(f"Expected a table, not the path {str(table)!r}. Open it with fs.read.")
+    if isinstance(table, np.ndarray) and table.dtype.names:
+        return _from_columns({name: table[name] for name in table.dtype.names}, wanted)
     array = np.asarray(table, dtype=object if isinstance(table, list | tuple) else None)
     if array.ndim != 2:
         raise FeatsmithError(f"Expected a table of rows and columns, not {array.ndim} dimension(s). Reshape your data.")
+    if np.ma.isMaskedArray(table):
+        array = np.where(np.ma.getmaskarray(table), np.nan if array.dtype.kind in "fiu" else None, array)  # type: ignore[arg-type]
+    if array.dtype.kind in _PLAIN and array.size:
+        array = _by_columns(array)
     return pl.DataFrame([to_series(f"x{index}", array[:, index]) for index in range(array.shape[1])])
+
+
+def _by_columns(array: NDArray[Any]) -> NDArray[Any]:
+    """With each column contiguous. Copying some rows at a time keeps them in the cache."""
+    if array.flags.f_contiguous:
+        return array
+    result = np.empty(array.shape, array.dtype, order="F")
+    step = max(64, 32_768 // array.shape[1])
+    for start in range(0, len(array), step):
+        result[start : start + step] = array[start : start + step]
+    return result
+
+
+def _name(label: Any) -> str:
+    if isinstance(label, tuple):
+        return "_".join(str(part) for part in label if part != "")
+    return label if isinstance(label, str) else f"x{label}"
+
+
+def _needed(names: list[str], wanted: set[str] | None) -> list[int]:
+    """The positions to convert: all of them if a wanted one is absent, so that the error can suggest another."""
+    if wanted is None or not wanted.issubset(names):
+        wanted = set(names)
+    positions = [index for index, name in enumerate(names) if name in wanted]
+    if len(positions) > len(wanted):
+        repeated = Counter(names[index] for index in positions).most_common(1)[0][0]
+        raise FeatsmithError(f"The column name {repeated!r} appears more than once. Rename one of them.")
+    return positions
+
+
+def _from_columns(table: dict[Any, Any], wanted: set[str] | None) -> pl.DataFrame:
+    names, columns = list(map(_name, table)), list(table.values())
+    if not all(hasattr(column, "__len__") and not isinstance(column, str) for column in columns):
+        raise FeatsmithError("A dict must hold a list of values for each column. For one record, use transform_one.")
+    if len(lengths := set(map(len, columns))) > 1:
+        raise FeatsmithError(f"The columns differ in length, from {min(lengths):,} to {max(lengths):,} values.")
+    return pl.DataFrame(
+        [to_series(names[i], columns[i]) for i in _needed(names, wanted)], height=max(lengths, default=0)
+    )
+
+
+def _from_pandas(table: Any, wanted: set[str] | None) -> pl.DataFrame:
+    names = list(map(_name, table.columns.tolist()))
+    positions, dtypes = _needed(names, wanted), table.dtypes.tolist()
+    series: dict[int, pl.Series] = {}
+    by_dtype: dict[Any, list[int]] = {}
+    # Taking one column from pandas costs as much as copying thousands of values.
+    if len(table) < _ROWS_WORTH_A_COPY:
+        for position in positions:
+            if isinstance(dtypes[position], np.dtype) and dtypes[position].kind in _PLAIN:
+                by_dtype.setdefault(dtypes[position], []).append(position)
+    for alike in by_dtype.values():
+        if len(alike) > 3:
+            block = np.asfortranarray((table if len(alike) == len(names) else table.take(alike, axis=1)).to_numpy())
+            series |= {position: _from_numpy(names[position], block[:, at]) for at, position in enumerate(alike)}
+    labels = table.columns if table.columns.is_unique else None
+    for position in positions:
+        if position not in series:
+            column = table.iloc[:, position] if labels is None else table[labels[position]]
+            series[position] = to_series(names[position], column)
+    return pl.DataFrame([series[position] for position in positions], height=len(table))
+
+
+def _from_numpy(name: str, values: NDArray[Any]) -> pl.Series:
+    if values.dtype.kind == "f" and values.dtype.itemsize not in (4, 8):
+        values = values.astype(np.float64)
+    return pl.Series(name, values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("=")))
 
 
 def to_series(name: str, column: Any) -> pl.Series:
@@ -55,19 +142,61 @@ def to_series(name: str, column: Any) -> pl.Series:
     if isinstance(column, pl.Series):
         return column.alias(name)
     dtype = getattr(column, "dtype", None)
-    if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
-        return pl.Series(name, np.asarray(column))
+    if isinstance(dtype, np.dtype) and dtype.kind in _PLAIN:
+        return _from_numpy(name, np.asarray(column))
+    if dtype is not None and dtype.kind == "c":
+        raise FeatsmithError(f"Complex data not supported: column {name!r}. Pass its real and imaginary parts.")
     import pyarrow as pa
 
-    try:
-        series = pl.Series(name, column if library_of(column) == "pyarrow" else pa.array(column, from_pandas=True))
-    except (pa.ArrowException, OverflowError):
-        return pl.Series(name, [as_text(value) for value in column], pl.String)
+    if library_of(column) == "pyarrow":
+        return _from_arrow(name, column)
     if dtype is not None and dtype.name == "category":
-        text = pl.Series(name, [as_text(level) for level in dtype.categories], pl.String)
-        codes = pl.Series(np.asarray(column.cat.codes if hasattr(column, "cat") else column.codes)).replace(-1, None)
-        return text.cast(pl.Enum(text) if dtype.ordered else pl.Categorical).gather(codes)
-    return series
+        return _from_categories(name, getattr(column, "array", column))
+    if dtype is not None and dtype.name.startswith("period"):
+        column = getattr(column, "array", column).to_timestamp()
+    elif dtype is not None and dtype.name.startswith(("Sparse", "interval")):
+        return to_series(name, np.asarray(column))
+    try:
+        array = pa.array(column, from_pandas=True)
+        # Arrow would cut the times beside dates, and put mixed zones into the first.
+        loose = dtype is None or dtype == np.dtype(object)
+        if not (loose and pa.types.is_temporal(array.type) and _are_mixed(column)):
+            return _from_arrow(name, array)
+    except (pa.ArrowException, OverflowError, TypeError, UnicodeError, pl.exceptions.PolarsError):
+        pass
+    return pl.Series(name, [as_text(value) for value in column], pl.String)
+
+
+def _are_mixed(moments: Any) -> bool:
+    return len({(type(v) is date, getattr(v, "tzinfo", None)) for v in moments if not is_missing(v)}) > 1
+
+
+def _from_arrow(name: str, array: Any) -> pl.Series:
+    import pyarrow as pa
+
+    zone = getattr(array.type, "tz", None)
+    if zone and zone[0] in "+-":
+        # Polars has no fixed offsets. As text, the times keep both their wall clock and their instant.
+        wall = pl.Series(name, array.cast(pa.timestamp(array.type.unit))).dt.offset_by(
+            f"{zone[:3]}h{zone[4:]}m".lstrip("+")
+        )
+        return wall.dt.to_string(f"%Y-%m-%dT%H:%M:%S%.6f{zone}")
+    if pa.types.is_dictionary(array.type) and (array.type.ordered or not pa.types.is_string(array.type.value_type)):
+        whole = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
+        return _coded(name, whole.dictionary.to_pylist(), pl.Series(whole.indices), array.type.ordered)
+    return pl.Series(name, array)
+
+
+def _from_categories(name: str, values: Any) -> pl.Series:
+    codes = pl.Series(values.codes)
+    codes = codes.replace(-1, None) if codes.min() == -1 else codes
+    return _coded(name, values.categories.tolist(), codes, values.ordered)
+
+
+def _coded(name: str, levels: list[Any], codes: pl.Series, ordered: bool) -> pl.Series:
+    text = pl.Series(name, list(map(as_text, levels)), pl.String)
+    dtype = pl.Enum(text.drop_nulls().unique(maintain_order=True)) if ordered else pl.Categorical()
+    return text.cast(dtype).gather(codes) if levels else text.cast(dtype).clear(len(codes))
 
 
 def like(result: pl.DataFrame, original: Any) -> Any:
@@ -76,17 +205,53 @@ def like(result: pl.DataFrame, original: Any) -> Any:
     if library == "polars":
         return result
     if library == "pandas":
-        frame = result.to_pandas()
-        for name, dtype in result.schema.items():
-            if isinstance(dtype, pl.Enum):
-                frame[name] = frame[name].cat.as_ordered()
-        if len(frame) == len(original):
-            frame.index = original.index
-        return frame
+        return _to_pandas(result, original.index if result.height == len(original) else None)
     if library == "pyarrow":
         return result.to_arrow(compat_level=pl.CompatLevel.oldest())
-    if has_names(original):
+    if has_names(original) and not isinstance(original, np.ndarray):
         return result.to_dicts() if isinstance(original, list) else result.to_dict(as_series=False)
     if all(dtype.is_numeric() for dtype in result.dtypes):
-        return result.cast(pl.Float64).to_numpy(writable=True)
+        return _block(result.get_columns(), np.dtype(np.float64), result.height)
     return np.column_stack([series.to_numpy().astype(object) for series in result])
+
+
+def _block(columns: list[pl.Series], dtype: np.dtype[Any], rows: int) -> NDArray[Any]:
+    """A fresh array: a view of Polars' memory would be read-only, and might be the caller's own input."""
+    block = np.empty((rows, len(columns)), dtype, order="F")
+    for position, series in enumerate(columns):
+        block[:, position] = series.to_numpy()
+    return block
+
+
+def _to_pandas(result: pl.DataFrame, index: Any) -> Any:
+    import pandas as pd
+
+    index = pd.RangeIndex(result.height) if index is None else index
+    groups: dict[Any, list[pl.Series]] = {}
+    for series in result.get_columns():
+        dtype = type(series.dtype)
+        block = np.float64 if dtype is pl.Float64 or (dtype is pl.Int8 and series.has_nulls()) else None
+        groups.setdefault(np.int8 if dtype is pl.Int8 and block is None else block, []).append(series)
+    parts = []
+    for block, columns in groups.items():
+        if block is None:
+            part = pl.DataFrame(columns).to_pandas()
+            for series in columns:
+                if isinstance(series.dtype, pl.Enum):
+                    part[series.name] = part[series.name].cat.as_ordered()
+        else:
+            values = _block(columns, np.dtype(block), result.height)
+            part = pd.DataFrame(values, columns=[series.name for series in columns], copy=False)
+        parts.append(part)
+    if not parts:
+        return pd.DataFrame(index=index)
+    frame = parts[0] if len(parts) == 1 else _side_by_side(parts, result.columns)
+    frame.index = index
+    return frame
+
+
+def _side_by_side(parts: list[Any], names: list[str]) -> Any:
+    import pandas as pd
+
+    frame = pd.concat(parts, axis=1)
+    return frame if frame.columns.tolist() == names else frame.reindex(columns=names)

@@ -7,6 +7,8 @@ import msgspec
 from featsmith.formula.nodes import Column, ValueType
 
 Kind = Literal["number", "flag", "category", "ordered", "time", "address", "text"]
+# What becomes of a value that cannot be read as its column's kind.
+Invalid = Literal["error", "missing"]
 
 NUMERIC: tuple[Kind, ...] = ("number", "flag")
 CATEGORICAL: tuple[Kind, ...] = ("category", "ordered")
@@ -25,10 +27,24 @@ class Field(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
     period: float | None = None
     # A time with a zone is an instant; one without is a wall clock.
     timezone: str | None = None
+    # How times were written: a strftime pattern, or a count such as "unix seconds".
     date_format: str | None = None
+    # The decimal mark, which settles text that has two readings, such as 1.234.
+    decimal: Literal[".", ","] | None = None
+    # Text that the user declared to be missing.
+    missing: tuple[str, ...] = ()
+    # Usual marks of a gap that were levels at fit, such as "NA" for Namibia. In later files the others are gaps.
+    level_marks: tuple[str, ...] = ()
+    # The length of codes with leading zeros, which spreadsheets strip.
+    digits: int | None = None
+    # A flag learnt from numbers stays a float, because a count that was 0 or 1 in training may later be 2.
+    from_numbers: bool = False
+    invalid: Invalid = "error"
 
     @property
     def value_type(self) -> ValueType:
+        if self.from_numbers:
+            return "number"
         if self.kind == "number" or self.kind == "flag":
             return self.kind
         if self.kind == "time":

@@ -1,62 +1,246 @@
-"""Single values read as a column's kind: the record's counterpart of `convert`. Pure Python."""
+"""Single values read as a column's kind. Pure Python.
 
+These readers define what a value means. `convert` takes short cuts for the common spellings in a frame, and hands
+them whatever is left.
+"""
+
+import json
+import warnings
 from collections.abc import Callable
-from datetime import date, datetime
+from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
-from featsmith.errors import FeatsmithError
-from featsmith.table.schema import Field
+from featsmith.errors import FeatsmithError, FeatsmithWarning
+from featsmith.table import dates
+from featsmith.table.schema import Field, Invalid
+from featsmith.table.spelling import MISSING_MARKS, number_with, parse_number
 
-MISSING_MARKS = frozenset({"", "na", "n/a", "nan", "null", "none", "?", "-", "#div/0!", "#n/a"})
+Reader = Callable[[Any], Any]
+# What a strict reader raises. A ValueError's message, if it has one, says more about the cause.
+UNREADABLE = (ValueError, TypeError, OverflowError)
+
+_HOLDS = {"number": "numbers", "flag": "flags (true or false)", "time": "dates"}
+
+
+class InvalidValue(FeatsmithError):
+    """A value that cannot be read as its column's kind. `row` counts from 0, and is None where it is not known."""
+
+    def __init__(self, field: Field, value: Any, row: int | None = None, cause: str = "", place: str = "") -> None:
+        self.field, self.value, self.row, self.cause = field, value, row, cause
+        place = place or ("a row" if row is None else f"row {row + 1}")
+        remedy = cause or f"Correct it, or if the column holds labels, fit with kinds={{{field.name!r}: 'category'}}."
+        super().__init__(
+            f"Column {field.name!r} holds {_HOLDS[field.kind]}, but {place} has {value!r:.80}. {remedy} "
+            "invalid='missing' treats such values as missing."
+        )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return FeatsmithError, self.args
+
+
+def check_invalid(invalid: Invalid) -> None:
+    if invalid not in ("error", "missing"):
+        raise FeatsmithError(f"invalid must be 'error' or 'missing', not {invalid!r}.")
+
+
+def tolerates(field: Field, invalid: Invalid, value: Any) -> bool:
+    """Whether an unreadable value becomes a counted gap. One with control characters does: it is no word, but lost."""
+    damaged = isinstance(value, str) and any(character < "\t" or "\r" < character < " " for character in value)
+    return damaged or "missing" in (invalid, field.invalid)
+
+
+def report_invalid(field: Field, count: int, example: Any = None) -> None:
+    such_as = "" if example is None else f", such as {example!r:.80},"
+    message = f"Column {field.name!r}: {count:,} value(s){such_as} are not {_HOLDS[field.kind]} and count as missing."
+    warnings.warn(message, FeatsmithWarning, stacklevel=2)
 
 
 def is_missing(value: Any) -> bool:
     """None, NaN, NaT, pandas' NA and the infinities."""
-    if value is None or type(value).__name__ in ("NAType", "NaTType"):
+    if value is None or type(value).__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return True
-    return bool(value != value) or (isinstance(value, float) and value - value != 0)
+    if getattr(value, "ndim", 0):
+        return False
+    return bool(value != value) or (hasattr(value, "as_integer_ratio") and abs(value) == float("inf"))
+
+
+def _native(value: Any) -> Any:
+    """A NumPy scalar or array as plain Python."""
+    if type(value).__module__ != "numpy":
+        return value
+    unit = {"M": "datetime64[us]", "m": "timedelta64[us]"}.get(value.dtype.kind)
+    if value.dtype.kind == "f" and value.dtype.itemsize < 8 and not value.ndim:
+        return float(str(value))
+    return (value.astype(unit) if unit else value).tolist()
 
 
 def as_text(value: Any) -> str | None:
-    """A value as a level: 3, 3.0 and "3" are one."""
+    """A value as a level: 3, 3.0, "3" and "3.0" are one."""
     if isinstance(value, str):
-        return value.strip() or None
+        text = value.strip()
+        if text[-2:] == ".0" and text[:-2].removeprefix("-").isdecimal():
+            return text[:-2]
+        return text or None
+    if type(value) is int:
+        return str(value)
     if is_missing(value):
         return None
+    value = _native(value)
     if isinstance(value, bool):
         return "true" if value else "false"
-    return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)
+    if hasattr(value, "as_integer_ratio"):
+        return str(int(value)) if value == int(value) else repr(float(value))
+    if isinstance(value, datetime):
+        return value.isoformat(" ").removesuffix(" 00:00:00")
+    if isinstance(value, list | tuple | dict):
+        return json.dumps(value, ensure_ascii=False, default=as_text)
+    return as_text(value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value))
 
 
-def value_reader(field: Field) -> Callable[[Any], Any]:
+def value_reader(field: Field, invalid: Invalid = "error") -> Reader:
     """A function from whatever a record holds to a float, an int flag, a string, a datetime or None."""
+    check_invalid(invalid)
+    strict = strict_reader(field)
+    if field.value_type == "string":
+        return strict
 
-    def number(value: Any) -> float | None:
-        if is_missing(value) or (isinstance(value, str) and value.strip().lower() in MISSING_MARKS):
-            return None
+    def read(value: Any) -> Any:
         try:
-            result = float(value)
-        except (TypeError, ValueError):
-            raise FeatsmithError(f"Column {field.name!r} holds numbers, but this record has {value!r}.") from None
-        return result if result - result == 0 else None
+            return strict(value)
+        except UNREADABLE as error:
+            if not tolerates(field, invalid, value):
+                raise InvalidValue(field, value, cause=cause_of(error), place="this record") from None
+        report_invalid(field, 1)
+        return None
+
+    def read_number(value: Any) -> Any:
+        kind = type(value)
+        if kind is float:
+            return value if value - value == 0 else None
+        return float(value) if kind is int and -1e300 < value < 1e300 else read(value)
+
+    return read_number if field.value_type == "number" and not field.missing else read
+
+
+def cause_of(error: Exception) -> str:
+    return str(error) if type(error) is ValueError else ""
+
+
+def strict_reader(field: Field) -> Reader:
+    """As `value_reader`, but an unreadable value raises one of UNREADABLE."""
+    if field.value_type == "string":
+        return _level_reader(field)
+    if field.kind == "time":
+        return _time_reader(field)
+    number = _number_reader(field)
+    if field.value_type == "number":
+        return number
 
     def flag(value: Any) -> int | None:
-        result = number(value)
-        return None if result is None else int(result != 0)
+        result = value if type(value) is bool else number(value)
+        if result not in (0, 1, None):
+            raise ValueError(f"Correct it, or fit with kinds={{{field.name!r}: 'number'}}.")
+        return None if result is None else int(result)
 
-    def time(value: Any) -> datetime | None:
-        if is_missing(value):
+    return flag
+
+
+def _level_reader(field: Field) -> Reader:
+    if not (field.missing or field.digits or field.levels):
+        return as_text
+    missing, levels = set(map(as_text, field.missing)), field.levels and frozenset(field.levels)
+
+    def level(value: Any) -> str | None:
+        text = as_text(value)
+        if text is None or text in missing:
             return None
-        moment = datetime.fromisoformat(value) if isinstance(value, str) else value
-        if not isinstance(moment, datetime) and isinstance(moment, date):
-            moment = datetime(moment.year, moment.month, moment.day)
-        assert isinstance(moment, datetime)
-        if field.timezone is None:
-            return moment.replace(tzinfo=None)
-        from zoneinfo import ZoneInfo
+        if levels:
+            return text if text in levels else None
+        return text.zfill(field.digits) if field.digits and text.isdecimal() else text
 
-        zone = ZoneInfo(field.timezone)
-        return moment.astimezone(zone) if moment.tzinfo else moment.replace(tzinfo=zone)
+    return level
 
-    readers: dict[str, Callable[[Any], Any]] = {"number": number, "flag": flag, "time": time}
-    return readers.get(field.kind, as_text)
+
+def missing_numbers(field: Field) -> list[float]:
+    """The declared marks that are numbers, such as -999."""
+    readings = (number_with(mark, field.decimal or ".") for mark in field.missing)
+    return [number for number in readings if number is not None]
+
+
+def _number_reader(field: Field) -> Callable[[Any], float | None]:
+    sentinels = missing_numbers(field)
+
+    def number(value: Any) -> float | None:
+        if isinstance(value, str):
+            text = value.strip()
+            if text.lower() in MISSING_MARKS or text in field.missing:
+                return None
+            result = parse_number(text, field.decimal)
+        elif is_missing(value):
+            return None
+        else:
+            result = _as_float(value)
+        return result if result - result == 0 and result not in sentinels else None
+
+    return number
+
+
+def _as_float(value: Any) -> float:
+    """Durations and times of day are in seconds."""
+    if type(value).__name__ in ("timedelta64", "datetime64", "ndarray"):
+        value = _native(value)
+    if isinstance(value, timedelta):
+        return value.total_seconds()
+    if isinstance(value, time):
+        return (datetime.combine(dates.EPOCH, value, None) - dates.EPOCH).total_seconds()
+    if isinstance(value, bytes):
+        raise TypeError
+    return float(value)
+
+
+def _time_reader(field: Field) -> Callable[[Any], datetime | None]:
+    from zoneinfo import ZoneInfo
+
+    zone = ZoneInfo(field.timezone) if field.timezone else None
+    day_first, number = dates.is_day_first(field.date_format), _number_reader(field)
+    pattern = field.date_format or ""
+
+    def from_text(text: str) -> datetime | None:
+        if dates.is_iso(text) and text not in field.missing:
+            try:
+                return datetime.fromisoformat(text)
+            except ValueError:
+                pass  # A leap second, or a day that does not exist.
+        if text.lower() in MISSING_MARKS or text in field.missing:
+            return None
+        if pattern in dates.COUNTS and number_with(text, field.decimal or ".") is not None:
+            count = number(text)
+            return None if count is None else dates.from_count(count, pattern)
+        if text.isdigit() and len(text) == 4 and pattern != "%Y":
+            raise ValueError
+        if "%" in pattern and not dates.match_date(text):
+            try:
+                return datetime.strptime(text, pattern.replace("%.f", ".%f"))
+            except ValueError:
+                raise ValueError from None
+        return dates.parse_date(text, day_first)
+
+    def read(value: Any) -> datetime | None:
+        if isinstance(value, str):
+            moment = from_text(value.strip())
+        elif type(value) is datetime:
+            moment = value
+        elif is_missing(value):
+            return None
+        elif isinstance(value := _native(value), datetime):
+            moment = datetime.combine(value.date(), value.timetz())
+        elif isinstance(value, date):
+            moment = datetime.combine(value, time())
+        else:
+            moment = from_text(as_text(value) or "")
+        if moment is None or zone is None:
+            return moment.replace(tzinfo=None) if moment and moment.tzinfo else moment
+        # By way of UTC, so that a time which the clocks skipped moves on with them.
+        return (moment if moment.tzinfo else moment.replace(tzinfo=zone)).astimezone(UTC).astimezone(zone)
+
+    return read
