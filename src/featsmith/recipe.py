@@ -22,6 +22,12 @@ from featsmith.table.frames import has_names
 from featsmith.table.schema import Field, Kind
 
 
+def import_catalogue() -> None:
+    """Define every built-in step, so that `step_classes` lists it."""
+    for module in walk_packages(catalogue.__path__, f"{catalogue.__name__}."):
+        import_module(module.name)
+
+
 class Recipe(Transformer):
     """Steps that run in order, each on what the earlier ones left.
 
@@ -50,8 +56,7 @@ class Recipe(Transformer):
     def from_file(cls, path: str | Path) -> Self:
         """The unfitted recipe whose steps a file lists, to fit on new data."""
         content = file.read(path)
-        for module in walk_packages(catalogue.__path__, f"{catalogue.__name__}."):
-            import_module(module.name)
+        import_catalogue()
         steps = [restore_step(stored) for stored in content.steps]
         try:
             return cls(steps, **{name: from_data(value) for name, value in content.options.items()})

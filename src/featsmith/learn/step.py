@@ -207,11 +207,10 @@ class ReplacingStep(Step):
 
 
 def step_classes() -> dict[str, type[BaseStep]]:
-    """Every step that has been defined so far, by its name in a recipe file. Base classes are left out."""
+    """Every step that has been defined so far, by its name in a recipe file."""
+    # featsmith's base classes are private, or else named for what they are.
     return {
-        name: step_class
-        for name, step_class in _STEP_CLASSES.items()
-        if not (name.startswith("_") or step_class.__module__.startswith("featsmith.learn."))
+        n: c for n, c in _STEP_CLASSES.items() if not (n.startswith("_") or (_is_built_in(c) and n.endswith("Step")))
     }
 
 
@@ -235,3 +234,9 @@ def _is_many(entry: object) -> bool:
 @cache
 def _choices(step_class: type) -> dict[str, tuple[Any, ...]]:
     return {name: get_args(hint) for name, hint in get_type_hints(step_class).items() if get_origin(hint) is Literal}
+
+
+def check_number(name: str, value: Any, low: float, high: float = float("inf"), *, whole: bool = False) -> None:
+    """Refuse a parameter that is not a number in [low, high]."""
+    if isinstance(value, bool) or not (isinstance(value, int if whole else int | float) and low <= value <= high):
+        raise FeatsmithError(f"{name} must be a {'whole ' * whole}number from {low:g} to {high:g}, not {value!r}.")
