@@ -15,8 +15,9 @@ from featsmith.formula.nodes import Call, Formula, call
 from featsmith.learn.changes import Feature
 from featsmith.learn.context import FitContext
 from featsmith.learn.folds import FOLD
-from featsmith.learn.step import ReplacingStep, Step, check_number
+from featsmith.learn.step import ReplacingStep, Step
 from featsmith.learn.target_sums import outcomes
+from featsmith.steps import checks
 from featsmith.table.schema import NUMERIC, Variable
 
 # A recipe stores the rows that it searches. Beyond either limit it stores a sample.
@@ -46,7 +47,7 @@ class NeighbourTarget(Step):
     k: int | Sequence[int] = 10
     scale: bool = True
 
-    accepts, suits = NUMERIC, ("number",)
+    accepts = NUMERIC
     supervised = True
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Feature]:
@@ -81,7 +82,7 @@ class KnnImpute(ReplacingStep):
     k: int = 5
     scale: bool = True
 
-    accepts, suits, suffix = NUMERIC, ("number",), "imputed"
+    accepts, suffix = NUMERIC, "imputed"
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Feature]:
         k = _checked_k(self.k)
@@ -146,5 +147,5 @@ def _centres_and_scales(context: FitContext, values: Sequence[Formula], scale: b
 
 
 def _checked_k(k: Any) -> int:
-    check_number("k", k, 1, MOST_NEIGHBOURS, whole=True)
+    checks.whole("k", k, 1, MOST_NEIGHBOURS)
     return int(k)

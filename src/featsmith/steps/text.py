@@ -19,7 +19,8 @@ from featsmith.formula.kernel_operations import MOST_COMPONENTS, MOST_WORDS, TEX
 from featsmith.formula.nodes import call
 from featsmith.learn.changes import Change, Feature, Retire
 from featsmith.learn.context import FitContext
-from featsmith.learn.step import Step, check_number
+from featsmith.learn.step import Step
+from featsmith.steps import checks
 from featsmith.table.schema import CATEGORICAL, STRINGS, Variable
 
 _ROWS_FOR_WORDS = 1_000_000
@@ -78,7 +79,7 @@ class BagOfWords(Step):
     wants_labels = True
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Change]:
-        check_number("max_words", self.max_words, 1, MOST_WORDS, whole=True)
+        checks.whole("max_words", self.max_words, 1, MOST_WORDS)
         given = self._given_words()
         for column in columns:
             words, idf = self._vocabulary(column, given, context)
@@ -100,7 +101,7 @@ class BagOfWords(Step):
         if self.words is None:
             return None
         words = [self.words] if isinstance(self.words, str) else list(self.words)
-        check_number("The number of words", len(words), 1, MOST_WORDS, whole=True)
+        checks.whole("The number of words", len(words), 1, MOST_WORDS)
         for word in words:
             if not isinstance(word, str) or words_of(word) != [word.lower()]:
                 raise FeatsmithError(
@@ -149,7 +150,7 @@ class EmbedText(Step):
     wants_labels = True
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Change]:
-        check_number("components", self.components, 1, MOST_COMPONENTS, whole=True)
+        checks.whole("components", self.components, 1, MOST_COMPONENTS)
         for column in columns:
             counts, grams = _commonest_grams(_some_distinct(column, context))
             idf = _idf(np.bincount(counts.indices, minlength=len(grams)), counts.shape[0]).round(6)

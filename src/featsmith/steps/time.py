@@ -141,7 +141,7 @@ class Cyclical(Step):
         period = self.period or column.field.period
         if period is None or isinstance(period, str):
             raise FeatsmithError(
-                f"Column {column.name!r} holds numbers, so it needs the length of its cycle, such as period=24 for hours."
+                f"Column {column.name!r} holds numbers, so it needs the length of its cycle, such as period=24."
             )
         return {column.name: column.value * (math.tau / period)}
 
