@@ -13,13 +13,13 @@ from featsmith.fitted import file
 from featsmith.fitted.file import Task
 from featsmith.learn.context import FitContext
 from featsmith.learn.row_step import LEFT_OUT, RowStep, prepared
-from featsmith.learn.step import BaseStep, restore_step
+from featsmith.learn.step import BaseStep, discarded_by, restore_step
 from featsmith.learn.stored import from_data
 from featsmith.learn.training import TrainingTable, training_table
 from featsmith.learn.transformer import Transformer, finish, mention_unlabelled
 from featsmith.progress import announce
 from featsmith.table.frames import has_names
-from featsmith.table.schema import Field, Kind
+from featsmith.table.infer import Declared
 
 
 def import_catalogue() -> None:
@@ -42,7 +42,7 @@ class Recipe(Transformer):
         group: str | None = None,
         time: str | None = None,
         task: Task | None = None,
-        kinds: Mapping[str, Kind | Field] | None = None,
+        kinds: Mapping[str, Declared] | None = None,
         random_state: int = 0,
     ) -> None:
         self.steps = steps
@@ -75,8 +75,7 @@ class Recipe(Transformer):
 
     def prepare(self, X: Any, y: Any = None) -> tuple[Any, Any]:
         """Fit, and return the training features and their labels, after any step that adds or drops rows."""
-        context = self._run_on_table(self.training_table(X, y, needs_target=True))
-        self._adopt(finish(context, self._stored_options()), named=has_names(X))
+        context = self.fit_on(self.training_table(X, y, needs_target=True), named=has_names(X))
         mention_unlabelled(context, LEFT_OUT)
         return prepared(context, X, y)
 
@@ -91,8 +90,15 @@ class Recipe(Transformer):
             time=self.time,
             kinds=self.kinds,
             labels=frozenset(name for step in steps for name in step.label_columns()),
+            discards=discarded_by(steps),
             needs_target=needs_target or any(step.uses_target() or step.changes_rows for step in steps),
         )
+
+    def fit_on(self, table: TrainingTable, *, named: bool = True) -> FitContext:
+        """Fit on rows that are already typed. `named` is false if they came from an array."""
+        context = self._run_on_table(table)
+        self._adopt(finish(context, self._stored_options()), named)
+        return context
 
     def run_on(self, table: TrainingTable) -> FitContext:
         """Fit copies of the steps on rows that are already typed, such as a side of a split. Changes nothing here."""

@@ -124,6 +124,7 @@ ARGUMENTS = {
     "Interval": {"columns": "hour", "low": 22, "high": 6},
     "IsIn": {"columns": "city", "values": ["Oslo", "O'Hare"]},
     "Keep": {"columns": ["amount", "city", "when"]},
+    "LumpRare": {"min_share": 0.1},
     "Mrmr": {"k": 3},
     "NeighbourTarget": {"columns": ["lat", "signed", "amount"]},
     "Pca": {"columns": ["amount", "signed", "lat", "constant"]},

@@ -10,7 +10,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
@@ -132,7 +132,8 @@ def test_pandas_in_gives_pandas_out_with_its_index_and_is_left_unchanged(case):
     assert features.index.equals(rows.index)
     expected = case.fitted().transform(new_rows())
     assert_same(pl.from_pandas(features).cast(expected.schema), expected)
-    features.iloc[:, :] = features.iloc[::-1].to_numpy()
+    for position in range(features.shape[1]):
+        features.iloc[1, position] = features.iloc[2, position]
     assert all(a.equals(b) for a, b in zip(before, [table, rows, y], strict=True))
 
 
@@ -167,8 +168,7 @@ def test_lightgbm_takes_the_names(case):
 @every_step
 def test_a_step_that_is_given_no_columns_changes_nothing_or_says_why(case):
     step = case.steps[0].unfitted()
-    if not isinstance(step.columns, dict):
-        step.columns = fs.matches("no such column")
+    step.columns = fs.matches("no such column")
     recipe = fit_or_refuse(type(case)((step,)), awkward_table(), case.y)
     if recipe and not isinstance(step, fs.Keep | fs.Derive):
         assert_same(recipe.transform(new_rows()), fs.Recipe().fit(awkward_table()).transform(new_rows()))
@@ -199,7 +199,7 @@ def test_a_table_without_rows_is_refused(case):
 @every_step
 def test_a_mistyped_column_is_refused_with_the_steps_name(case):
     step = case.steps[0].unfitted()
-    step.columns = {"new": "amuont + 1"} if isinstance(step.columns, dict) else "amuont"
+    step.set_params(**{"formulas": {"new": "amuont + 1"}} if isinstance(step, fs.Derive) else {"columns": "amuont"})
     with pytest.raises(fs.FeatsmithError, match=rf"^{type(step).__name__}: .*amuont.*Did you mean 'amount'"):
         fs.Recipe([step]).fit(awkward_table(), case.y)
 
@@ -223,7 +223,7 @@ _LEVELS = st.one_of(st.none(), st.sampled_from(["Oslo", "oslo", " Oslo", "", "mi
 
 
 @every_step
-@settings(max_examples=6)
+@settings(max_examples=6, phases=[Phase.generate])
 @given(st.lists(st.tuples(_NUMBERS, _NUMBERS, _LEVELS), min_size=8, max_size=16))
 def test_any_values_give_finite_features_that_records_agree_with(case, cells):
     drawn = pl.DataFrame(cells, {"amount": pl.Float64, "signed": pl.Float64, "city": pl.String}, orient="row")

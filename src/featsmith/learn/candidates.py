@@ -55,7 +55,7 @@ class Candidates:
 
     @property
     def frame(self) -> pl.DataFrame:
-        return pl.DataFrame(self.series, height=len(self.y))
+        return pl.DataFrame(self.series or None, height=len(self.y))
 
     @property
     def groups(self) -> Any:

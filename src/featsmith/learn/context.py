@@ -222,7 +222,9 @@ class FitContext:
         zone = self._zone(feature.formula) if value_type == "instant" else None
         if feature.replaces is not None and feature.replaces.id in self.retired and kind == feature.replaces.kind:
             self.retired.add(id)
-        return Variable(id, Field(name, kind, levels=feature.levels, period=feature.period, timezone=zone))
+        as_numbers = kind == "flag" and value_type == "number"
+        field = Field(name, kind, levels=feature.levels, period=feature.period, timezone=zone, from_numbers=as_numbers)
+        return Variable(id, field)
 
     def _zone(self, formula: Formula) -> str | None:
         zones = {column.id: column.field.timezone for column in self.columns.values()}

@@ -13,6 +13,8 @@ from featsmith.learn.folds import FOLD, assign_folds
 from featsmith.learn.training import GROUP, TARGET, TrainingTable, sample_size
 from featsmith.table.schema import Variable
 
+_TIME = Column("time")
+
 
 class InnerSplit(NamedTuple):
     # The steps so far, as if the held-out rows had never been there.
@@ -32,12 +34,10 @@ def inner_splits(context: FitContext) -> Iterator[InnerSplit]:
     rows, folds = assign_folds(start.rows, source.group, source.time, context.seed)
     inputs = tuple(Variable(f"x{index}", column.field) for index, column in enumerate(start.columns))
     wanted = {new.id: old.value for new, old in zip(inputs, start.columns, strict=True)}
-    time = None if source.time is None else Column("time")
-    wanted |= {
-        new.id: old
-        for new, old in ((TARGET, TARGET), (GROUP, source.group), (time, source.time))
-        if new is not None and old is not None
-    }
+    time = None if source.time is None else _TIME
+    for new, old in ((TARGET, TARGET), (GROUP, source.group), (_TIME, source.time)):
+        if old is not None:
+            wanted[new.id] = old
     frame = rows.sample([*wanted.values(), FOLD], sample_size(rows, len(wanted)), context.seed)
     frame.columns = [*wanted, FOLD.id]
     fold, labelled = frame[FOLD.id].to_numpy().astype(np.intp), frame[TARGET.id].is_not_null().to_numpy()

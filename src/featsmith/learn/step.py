@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY
 from functools import cache
+from itertools import takewhile
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -101,6 +102,10 @@ class BaseStep(_Declarative, BaseEstimator):
         """Source columns whose strings this step wants left as they are."""
         return self.named_columns() if self.wants_labels else []
 
+    def discards(self) -> Callable[[str], bool] | None:
+        """For a step that only drops columns by name: which names."""
+        return None
+
     def named_columns(self) -> list[str]:
         """The names that `columns` spells out."""
         if self.columns is None:
@@ -142,8 +147,7 @@ class BaseStep(_Declarative, BaseEstimator):
     def __repr__(self) -> str:
         """Python that builds the step again."""
         first = next(field.name for field in dataclasses.fields(self) if not field.kw_only)
-        values = {name: value.tolist() if hasattr(value, "tolist") else value for name, value in self._given().items()}
-        given = [repr(value) if name == first else f"{name}={value!r}" for name, value in values.items()]
+        given = [("" if name == first else f"{name}=") + _python(value) for name, value in self._given().items()]
         return f"{'fs.' if _is_built_in(type(self)) else ''}{type(self).__name__}({', '.join(given)})"
 
 
@@ -162,7 +166,8 @@ class Step(BaseStep, Transformer):
 
     def _run_steps(self, X: Any, y: Any) -> FitContext:
         labels = frozenset(self.label_columns())
-        context = FitContext(training_table(X, y, labels=labels, needs_target=self.uses_target()))
+        table = training_table(X, y, labels=labels, discards=discarded_by([self]), needs_target=self.uses_target())
+        context = FitContext(table)
         context.run(self)
         return context
 
@@ -206,6 +211,12 @@ class ReplacingStep(Step):
                 yield change
 
 
+def discarded_by(steps: Iterable[BaseStep]) -> Callable[[str], bool] | None:
+    """Which source columns the first of these steps drop before any step has read them."""
+    tests = list(takewhile(bool, (step.discards() for step in steps)))
+    return (lambda name: any(test(name) for test in tests if test)) if tests else None
+
+
 def step_classes() -> dict[str, type[BaseStep]]:
     """Every step that has been defined so far, by its name in a recipe file."""
     # featsmith's base classes are private, or else named for what they are.
@@ -225,6 +236,16 @@ def restore_step(stored: StoredStep) -> BaseStep:
         return known[stored.step](**{name: from_data(value) for name, value in stored.params.items()})
     except (TypeError, ValueError) as error:
         raise FeatsmithError(f"{stored.step}: {error}") from None
+
+
+def _python(value: Any) -> str:
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, float) and value - value != 0:
+        return f"float('{value}')"
+    if isinstance(value, list | tuple):
+        items = ", ".join(map(_python, value))
+        return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
+    return repr(value)
 
 
 def _is_many(entry: object) -> bool:

@@ -56,9 +56,8 @@ def between(rows: pl.DataFrame, pairs: Pairs, blended: Container[str]) -> pl.Dat
 def _coordinates(rows: pl.DataFrame, columns: Sequence[Variable], random: np.random.Generator) -> Floats:
     """Numbers in standard deviations, with a gap at the mean. Two common levels are one deviation apart."""
     axes: list[Floats] = []
-    numbers = rows[[column.id for column in columns if column.kind in NUMERIC]]
-    if numbers.width:
-        matrix = np.ma.masked_invalid(numbers.to_numpy().astype(float))
+    if numbers := [column.id for column in columns if column.kind in NUMERIC]:
+        matrix = np.ma.masked_invalid(rows[numbers].to_numpy().astype(float))
         axes.append(((matrix - matrix.mean(axis=0)) / matrix.std(axis=0)).filled(0))
     for series in (rows[column.id].cast(pl.String).alias("level") for column in columns if column.kind not in NUMERIC):
         common = series.value_counts().sort("count", "level", descending=True)["level"].head(_MOST_LEVELS)

@@ -1,6 +1,6 @@
 """The caller's X and y as typed training rows, with the target, group and time set apart."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeGuard
@@ -16,8 +16,8 @@ from featsmith.formula.nodes import Column, ValueType
 from featsmith.learn.target import MOST_CLASSES, describe_target, encode_target, record_target
 from featsmith.table import frames
 from featsmith.table.convert import convert_frame
-from featsmith.table.infer import infer_fields
-from featsmith.table.schema import Field, Kind, Variable
+from featsmith.table.infer import Declared, infer_fields, remembered
+from featsmith.table.schema import Variable
 
 TARGET = Column("target")
 GROUP = Column("group")
@@ -78,12 +78,16 @@ def training_table(
     task: Task | None = None,
     group: str | None = None,
     time: str | None = None,
-    kinds: Mapping[str, Kind | Field] | None = None,
+    kinds: Mapping[str, Declared] | None = None,
     labels: frozenset[str] = frozenset(),
+    discards: Callable[[str], bool] | None = None,
     needs_target: bool = True,
     wants_classes: bool = False,
 ) -> TrainingTable:
-    """`y` is the target's values, or the name of its column in `X`. `kinds` and `labels` are as in `infer_fields`."""
+    """`y` is the target's values, or the name of its column in `X`. `kinds` and `labels` are as in `infer_fields`.
+
+    A column that the recipe `discards` unread is left as text, so that nothing in it can be refused.
+    """
     frame = X if isinstance(X, pl.LazyFrame) else frames.to_polars(X)
     head = frame.head(_ROWS_FOR_KINDS).collect() if isinstance(frame, pl.LazyFrame) else frame
     target_name = _check_names(head, y, group, time)
@@ -93,7 +97,10 @@ def training_table(
             raise FeatsmithError(f"kinds names {name!r}, which is not a column. {suggest(name, head.columns)}")
     if group is not None:
         kinds[group] = "category"
-    fields = infer_fields(head[[n for n in head.columns if n != y]] if isinstance(y, str) else head, kinds, labels)
+    if discards is not None:
+        labels |= {name for name in head.columns if name != time and discards(name)}
+    offered = head[[name for name in head.columns if name != y]] if isinstance(y, str) else head
+    fields = infer_fields(offered, remembered(X) | kinds, labels, time=time)
     variables = [Variable(GROUP.id if f.name == group else f"x{index}", f) for index, f in enumerate(fields)]
     clock = next((variable for variable in variables if variable.name == time), None)
     if clock is not None and clock.kind not in ("time", "number"):

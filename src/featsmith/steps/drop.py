@@ -1,6 +1,6 @@
 """Keeping and dropping columns by name, or because they add nothing."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import KW_ONLY
 
 import numpy as np
@@ -17,6 +17,7 @@ from featsmith.learn.step import Step
 from featsmith.learn.training import sample_size
 from featsmith.steps import checks
 from featsmith.table.schema import NUMERIC, Variable
+from featsmith.table.selectors import Selector
 
 # Most columns show in this many rows that they vary, and that they differ from each other.
 _GLANCE = 64
@@ -36,6 +37,10 @@ class Keep(Step):
         yield from (Restore(column) for column in columns if column.name in named)
         yield from (Remove(column) for column in context.columns.values() if column.id not in kept)
 
+    def discards(self) -> Callable[[str], bool] | None:
+        named = set(self.named_columns())
+        return None if self.columns is None or isinstance(self.columns, Selector) else lambda name: name not in named
+
 
 class Drop(Step):
     """Drop these columns, which must be given. New rows need not have them, unless an earlier step reads them.
@@ -48,6 +53,9 @@ class Drop(Step):
         if self.columns is None:
             raise FeatsmithError("Say which columns to drop, as in fs.Drop('id') or fs.Drop(fs.text()).")
         return map(Remove, columns)
+
+    def discards(self) -> Callable[[str], bool] | None:
+        return None if isinstance(self.columns, Selector) else set(self.named_columns()).__contains__
 
 
 class DropConstant(Step):
