@@ -1,0 +1,219 @@
+"""Penalised backfitting of many additive models at once.
+
+Every block of coefficients has a Gaussian prior whose variance is learnt too (MacKay's evidence updates), so a
+useless term fades and nothing needs tuning. Each lane sees only its own rows' labels, those variances included.
+"""
+
+import os
+from collections.abc import Sequence
+from typing import Literal, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from featsmith.backends.statistics import Floats
+from featsmith.steps.scorecard import passes
+from featsmith.steps.scorecard.passes import Cells, Lanes
+
+Link = Literal["identity", "log", "logit"]
+
+SWEEPS = int(os.environ.get("SW", 12))
+# The variance of a positive target is taken to grow with this power of its mean: between counts and prices.
+_VARIANCE_POWER = float(os.environ.get("VP", 1.2))
+_FIRST_VARIANCE = float(os.environ.get("FV", 0.05))
+_DAMP = float(os.environ.get("DP", 0.4))
+_ROUGH = float(os.environ.get("RG", 0.15))
+
+
+class State:
+    """Per row and lane: the score so far, and the log-likelihood's slope and curvature there."""
+
+    def __init__(self, outcome: Lanes, seen: Lanes, offset: Lanes, link: Link) -> None:
+        self._outcome, self._seen, self._offset, self._link = outcome, seen, offset, link
+        self._precision = np.ones(len(offset), np.float32)
+        self.score = np.zeros_like(outcome)
+        # How far the score may move before its slope and curvature are no longer to be trusted.
+        self.reach = 1e6 if link == "identity" else 1.0
+        self._linearise()
+
+    def moved(self, change: NDArray[np.floating]) -> None:
+        self._drift += float(np.abs(change).max())
+        if self._drift > 2 * self.reach:
+            self._linearise()
+
+    def refresh(self, freedom: Floats) -> None:
+        """Also estimate a number's noise again, allowing for the parameters spent on it."""
+        self._linearise()
+        if self._link != "logit":
+            misfit = np.einsum("rl,rl->l", self.gradient, self.gradient / np.maximum(self.weight, 1e-12))
+            rows = np.maximum(np.einsum("rl->l", self._seen), 1)
+            noise = misfit / self._precision / np.maximum(rows - freedom, 0.5 * rows)
+            rescale = (1 / np.maximum(noise, 1e-5) / self._precision).astype(np.float32)
+            self._precision *= rescale
+            self.gradient *= rescale
+            self.weight *= rescale
+
+    def _linearise(self) -> None:
+        self._drift, trust = 0.0, self._seen * self._precision
+        if self._link == "logit":
+            expected = 1 / (1 + np.exp(-np.clip(self.score + self._offset, -15, 15)))
+            self.gradient = (self._outcome - expected) * trust
+            self.weight = np.maximum(expected * (1 - expected), 1e-3) * trust
+        elif self._link == "log":
+            expected = np.exp(np.clip(self.score, -12, 12))
+            self.weight = expected ** np.float32(2 - _VARIANCE_POWER) * trust
+            self.gradient = (self._outcome / expected - 1) * self.weight
+        else:
+            self.gradient, self.weight = (self._outcome - self.score) * trust, trust
+
+
+class Block(Protocol):
+    # Per lane, the effective number of parameters.
+    freedom: Floats
+
+    def start(self, lanes: int) -> None: ...
+
+    def improve(self, state: State, rate: float, adapt: bool) -> None: ...
+
+
+def _next_variance(variance: Floats, squares: Floats, freedom: Floats) -> Floats:
+    # Half a degree of freedom stays with the old value, which steadies blocks with few coefficients.
+    estimate: Floats = np.clip((squares + 0.5 * variance) / (freedom + 0.5), 1e-7, 25.0)
+    return estimate
+
+
+class Table:
+    """A coefficient per cell, times the row's `factor`."""
+
+    def __init__(self, cell: Cells, factor: Lanes, size: int, variance: float = _FIRST_VARIANCE) -> None:
+        self._cell, self._factor, self._size, self._first = cell, factor, size, variance
+
+    def start(self, lanes: int) -> None:
+        self.values = np.zeros((self._size, lanes), np.float32)
+        self.freedom, self._variance = np.zeros(lanes), np.full(lanes, self._first)
+
+    def improve(self, state: State, rate: float, adapt: bool) -> None:
+        slope, curvature = passes.table_sums(self._cell, self._factor, state.gradient, state.weight, self._size)
+        penalty = (1 / self._variance).astype(np.float32)
+        stiffness = curvature + penalty
+        change = np.clip((slope - penalty * self.values) / stiffness * np.float32(rate), -state.reach, state.reach)
+        passes.table_move(self._cell, self._factor, change, state.score, state.gradient, state.weight)
+        state.moved(change)
+        self.values += change
+        self.freedom = np.einsum("cl->l", curvature / stiffness).astype(float)
+        if adapt:
+            self._variance = _next_variance(
+                self._variance, np.einsum("cl,cl->l", self.values, self.values), self.freedom
+            )
+
+    def at_rows(self, values: Floats) -> Floats:
+        return values[self._cell] * self._factor[:, None]
+
+
+class Curve:
+    """A coefficient per knot, joined by straight lines, times the row's `factor`. `place` is in knots."""
+
+    def __init__(self, place: Floats, factor: Lanes, size: int, variance: float = _FIRST_VARIANCE) -> None:
+        self._left = np.minimum(place.astype(np.int32), size - 2)
+        self._high = (place - self._left).astype(np.float32) * factor
+        self._low = factor - self._high
+        self._size, self._first = size, variance
+        # Mostly smooth, with some room for corners and steps.
+        apart = np.abs(np.subtract.outer(*[np.linspace(0, 1, size)] * 2))
+        self._precision = np.linalg.inv(np.exp(-((apart / 0.4) ** 2)) + _ROUGH * np.exp(-apart / 0.2))
+
+    def start(self, lanes: int) -> None:
+        self.values = np.zeros((self._size, lanes))
+        self.freedom, self._variance = np.zeros(lanes), np.full(lanes, self._first)
+
+    def improve(self, state: State, rate: float, adapt: bool) -> None:
+        rows = (self._left, self._low, self._high)
+        slope, own, shared = passes.curve_sums(*rows, state.gradient, state.weight, self._size)
+        penalty = self._precision / self._variance[:, None, None]
+        stiffness, knot = penalty.copy(), np.arange(self._size)
+        stiffness[:, knot, knot] += own.T
+        stiffness[:, knot[1:], knot[:-1]] += shared[:-1].T
+        stiffness[:, knot[:-1], knot[1:]] += shared[:-1].T
+        covariance = np.linalg.inv(stiffness)
+        change = rate * np.einsum("ljk,kl->jl", covariance, slope - self._precision @ self.values / self._variance)
+        change /= np.maximum(np.abs(change).max(axis=0) / state.reach, 1)
+        passes.curve_move(*rows, np.ascontiguousarray(change, np.float32), state.score, state.gradient, state.weight)
+        state.moved(change)
+        self.values += change
+        self.freedom = self._size - np.einsum("ljk,ljk->l", covariance, penalty)
+        if adapt:
+            squares = np.einsum("jl,jl->l", self.values, self._precision @ self.values)
+            self._variance = _next_variance(self._variance, squares, self.freedom)
+
+    def at_rows(self, values: Floats) -> Floats:
+        return values[self._left] * self._low[:, None] + values[self._left + 1] * self._high[:, None]
+
+
+class Straight:
+    """An intercept and a slope per column, solved together: one at a time, related columns would barely converge."""
+
+    def __init__(self, columns: Floats) -> None:
+        self._design = np.column_stack([np.ones(len(columns)), columns]).astype(np.float32)
+        self._gram = (self._design.T @ self._design).astype(float) / len(columns)
+
+    def start(self, lanes: int) -> None:
+        self.values = np.zeros((len(self._gram), lanes))
+        self.freedom = np.zeros(lanes)
+        self._variances = np.full(self.values.shape, 1 / len(self._gram))
+        self._variances[0] = 1e4
+
+    def improve(self, state: State, rate: float, adapt: bool) -> None:
+        # The curvature is taken as even over the rows, which gives a direction; an exact line search sets its length.
+        stiffness, diagonal = self._gram * state.weight.sum(axis=0)[:, None, None], np.arange(len(self._gram))
+        stiffness[:, diagonal, diagonal] += 1 / self._variances.T
+        covariance = np.linalg.inv(stiffness)
+        for _ in range(2):
+            slope = self._design.T @ state.gradient - self.values / self._variances
+            change = np.einsum("ljk,kl->jl", covariance, slope)
+            step = self._design @ change.astype(np.float32)
+            pushed = step * state.weight
+            curvature = np.einsum("rl,rl->l", step, pushed) + (change**2 / self._variances).sum(axis=0)
+            length = (slope * change).sum(axis=0) / np.maximum(curvature, 1e-30)
+            length /= np.maximum(length * np.abs(step.T, order="C").max(axis=1) / state.reach, 1)
+            state.score += step * length.astype(np.float32)
+            state.gradient -= pushed * length.astype(np.float32)
+            self.values += change * length
+            state.moved(np.array(state.reach))
+        freedoms = 1 - covariance[:, diagonal, diagonal].T / self._variances
+        self.freedom = freedoms.sum(axis=0)
+        if adapt and len(diagonal) > 1:
+            # Each slope's variance leans on the common one: a few strong columns stand out, many weak ones share.
+            common = ((self.values[1:] ** 2).sum(axis=0) + 1e-6) / (freedoms[1:].sum(axis=0) + 0.5)
+            self._variances[1:] = (self.values[1:] ** 2 + 2 * common) / (freedoms[1:] + 2)
+
+
+def solve(
+    blocks: Sequence[Block], outcome: Floats, seen: NDArray[np.bool_], link: Link
+) -> tuple[Floats, Floats, Floats]:
+    """Fit the blocks in place. `outcome` and `seen` have a row per row and a column per lane.
+
+    Returns each lane's offset and unit, and the scores on the link's scale: offset + unit × the sum of the blocks.
+    """
+    outcome = np.where(seen, outcome, 0.0)
+    rows = np.maximum(seen.sum(axis=0), 1)
+    mean, unit = outcome.sum(axis=0) / rows, np.ones(seen.shape[1])
+    if link == "logit":
+        mean = (mean * rows + 0.5) / (rows + 1)
+        offset = np.log(mean / (1 - mean))
+    elif link == "log":
+        offset = np.log(np.where(mean > 0, mean, 1.0))
+        outcome = outcome / np.exp(offset)
+    else:
+        spread = np.sqrt((np.where(seen, outcome - mean, 0.0) ** 2).sum(axis=0) / rows)
+        offset, unit = mean, np.where(spread > 0, spread, 1.0)
+        outcome = (outcome - offset) / unit
+    state = State(outcome.astype(np.float32), seen.astype(np.float32), offset.astype(np.float32), link)
+    for block in blocks:
+        block.start(seen.shape[1])
+    for sweep in range(SWEEPS):
+        state.refresh(np.sum([block.freedom for block in blocks], axis=0))
+        # Short first steps let overlapping terms share what the first of them would otherwise take.
+        rate = min(1.0, _DAMP + 0.2 * sweep)
+        for block in blocks:
+            block.improve(state, rate, adapt=2 <= sweep < SWEEPS - 1)
+    return offset, unit, offset + unit * state.score
