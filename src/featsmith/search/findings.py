@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from featsmith.learn.step import BaseStep
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -16,3 +18,14 @@ class Trial:
     # The percentage by which the loss fell when it was added, and that figure's standard error.
     gain: float
     noise: float
+
+
+@dataclass(frozen=True)
+class Findings:
+    # Unfitted, for a Recipe.
+    steps: list[BaseStep]
+    kept: list[Trial]
+    rejected: list[Trial]
+    # By the name of each new feature, the percentage by which the held-out loss rises when it is shuffled.
+    # The features of one step are shuffled together, and share their figure.
+    contributions: dict[str, float]

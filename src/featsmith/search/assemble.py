@@ -1,0 +1,59 @@
+"""A finished draft as a short list of steps."""
+
+from sklearn.base import clone
+
+from featsmith.learn.step import BaseStep
+from featsmith.search.draft import Draft
+from featsmith.steps.combine import Derive
+from featsmith.steps.drop import Drop
+from featsmith.steps.missing import Impute
+from featsmith.steps.outliers import Outliers
+from featsmith.steps.scale import Scale
+from featsmith.table.schema import NUMERIC
+from featsmith.table.selectors import everything, numeric
+
+# Steps that treat each of their columns, or pairs, on its own, so that two with equal options are one with a list.
+_COLUMN_BY_COLUMN = ("CountEncode", "FlagMissing", "OneHot", "Ordinal", "TargetEncode", "WoeEncode")
+
+
+def assemble(draft: Draft, standardise: bool) -> list[BaseStep]:
+    """With `standardise`, the steps end by clipping to the training range, filling gaps and scaling."""
+    ideas = draft.needed_ideas()
+    steps: list[BaseStep] = []
+    for idea in ideas:
+        if not any(_absorb(earlier, idea.step) for earlier in _reachable(steps, idea.step)):
+            steps.append(clone(idea.step))
+    units = [unit for unit in draft.whole.made if isinstance(unit, str)] + list(ideas)
+    hidden = [column.name for column in draft.whole.columns(unit for unit in units if unit not in draft.shown)]
+    if any(column.kind not in NUMERIC for column in draft.whole.context.columns.values()):
+        steps.append(Drop((everything() - numeric()) | hidden if hidden else everything() - numeric()))
+    elif hidden:
+        steps.append(Drop(hidden))
+    if standardise:
+        steps += [Outliers(rule="quantile", quantiles=(0, 1)), Impute(), Scale()]
+    return steps
+
+
+def _reachable(steps: list[BaseStep], step: BaseStep) -> list[BaseStep]:
+    """The latest steps, back to the last one that may have made a column which `step` reads."""
+    if type(step).__name__ not in _COLUMN_BY_COLUMN:
+        return steps[-1:]
+    makers = [at for at, earlier in enumerate(steps) if type(earlier).__name__ not in _COLUMN_BY_COLUMN]
+    return steps[max(makers, default=-1) + 1 :]
+
+
+def _absorb(earlier: BaseStep, step: BaseStep) -> bool:
+    if type(earlier) is not type(step):
+        return False
+    mine, theirs = earlier.get_params(), step.get_params()
+    differing = [name for name in mine if mine[name] != theirs[name]]
+    if isinstance(step, Derive):
+        (name,) = differing
+        earlier.set_params(**{name: mine[name] | theirs[name]})
+    elif differing == ["parts"] or (differing == ["columns"] and type(step).__name__ in _COLUMN_BY_COLUMN):
+        (name,) = differing
+        entries = [value if isinstance(value, list) else [value] for value in (mine[name], theirs[name])]
+        earlier.set_params(**{name: entries[0] + entries[1]})
+    else:
+        return False
+    return True

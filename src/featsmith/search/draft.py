@@ -1,0 +1,77 @@
+"""A recipe under construction, fitted on every fold's training rows and on the whole sample."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import polars as pl
+from sklearn.base import clone
+
+from featsmith.backends.polars.plan import Plan
+from featsmith.backends.program import needed_for
+from featsmith.learn.context import FitContext
+from featsmith.learn.training import in_memory
+from featsmith.search.ideas import Idea, Unit
+from featsmith.table.schema import NUMERIC, Variable
+
+
+@dataclass(frozen=True)
+class Branch:
+    """The steps so far, fitted on some rows. Target encodings are thus rebuilt inside each fold."""
+
+    context: FitContext
+    # The rows that the steps never saw, with every value computed so far.
+    held_out: pl.DataFrame | None
+    made: dict[Unit, list[Variable]]
+
+    @classmethod
+    def of(cls, context: FitContext, held_out: pl.DataFrame | None = None) -> Branch:
+        return cls(context, held_out, {c.name: [c] for c in context.columns.values() if c.kind in NUMERIC})
+
+    def extended(self, ideas: Sequence[Idea]) -> Branch:
+        context, made = self.context.fork(), dict(self.made)
+        for idea in ideas:
+            before = {column.id for column in context.columns.values()}
+            context.run(clone(idea.step))
+            made[idea] = [column for column in context.columns.values() if column.id not in before]
+        if self.held_out is None:
+            return Branch(context, None, made)
+        added = context.assignments[len(self.context.assignments) :]
+        return Branch(context, Plan(added, context.rows.types).run(self.held_out), made)
+
+    def columns(self, units: Iterable[Unit]) -> list[Variable]:
+        return [column for unit in units for column in self.made[unit] if column.kind in NUMERIC]
+
+    def training(self, columns: Sequence[Variable]) -> pl.DataFrame:
+        ids = [column.id for column in columns]
+        return in_memory(self.context.rows, ids)[ids]
+
+
+@dataclass(frozen=True)
+class Draft:
+    whole: Branch
+    folds: tuple[Branch, ...]
+    # The units whose columns are the recipe's features.
+    shown: tuple[Unit, ...]
+
+    @property
+    def ideas(self) -> list[Idea]:
+        return [unit for unit in self.whole.made if isinstance(unit, Idea)]
+
+    @property
+    def width(self) -> int:
+        return len(self.whole.columns(self.shown))
+
+    def extended(self, ideas: Sequence[Idea], each: Callable[..., Iterable[Branch]] = map) -> Draft:
+        whole, *folds = each(lambda branch: branch.extended(ideas), [self.whole, *self.folds])
+        return Draft(whole, tuple(folds), (*self.shown, *(idea for idea in ideas if whole.columns([idea]))))
+
+    def showing(self, units: Iterable[Unit]) -> Draft:
+        chosen = set(units)
+        return replace(self, shown=tuple(unit for unit in self.whole.made if unit in chosen))
+
+    def needed_ideas(self) -> list[Idea]:
+        """Those that are shown, and those whose columns they read."""
+        _, ids = needed_for(self.whole.context.assignments, (c.id for c in self.whole.columns(self.shown)))
+        return [idea for idea in self.ideas if any(column.id in ids for column in self.whole.made[idea])]

@@ -1,0 +1,99 @@
+"""Features by key: crosses of categories, numbers used as codes, and a number against its group."""
+
+from collections.abc import Iterator
+from itertools import combinations
+
+from featsmith.search import screen
+from featsmith.search.ideas import Idea, Proposal
+from featsmith.search.survey import Survey
+from featsmith.steps.categories import CountEncode
+from featsmith.steps.combine import GroupStat
+from featsmith.steps.target_encoding import TargetEncode
+
+_MOST_OFFERED = 4
+_MANY_LEVELS = 20
+_WORDS = {"mean": "the mean of {} by {}", "difference": "{} less its mean by {}", "std": "the spread of {} by {}"}
+
+
+def large_categories(survey: Survey) -> list[str]:
+    """The strongest categories with many levels, none of them another's mere alias."""
+    chosen: list[str] = []
+    for name in survey.keys(24):
+        key = survey.sources[name].key()
+        if survey.sources[name].numeric or len(key.levels) <= _MANY_LEVELS:
+            continue
+        twins = (other for other in chosen if len(survey.sources[other].key().levels) == len(key.levels))
+        if not any(len(set(survey.cells((name, other)).tolist())) <= len(key.levels) for other in twins):
+            chosen.append(name)
+    return chosen[:8]
+
+
+def repeating_numbers(survey: Survey) -> list[str]:
+    """Numbers whose exact value tells more than their size, as a code's does."""
+    residuals = survey.residuals()
+    names = [n for n in survey.keys(40) if survey.sources[n].numeric and not survey.sources[n].few_values]
+    found = {name: screen.signal(survey.cells([name]), residuals) for name in names}
+    return sorted((n for n in names if found[n].evidence > screen.bar_for(len(names))), key=lambda n: -found[n].share)
+
+
+def crosses(survey: Survey) -> Iterator[Proposal]:
+    if len(survey.target.classes) > 10:
+        return
+    residuals, bar, ideas = survey.residuals(), screen.bar_for(500), []
+    discrete = [p for _, p in survey.pairs if all(not (s := survey.sources[n]).numeric or s.few_values for n in p)]
+    for key in [*discrete[:12], *((name,) for name in repeating_numbers(survey))]:
+        cells = survey.cells(key)
+        if sum(len(idea.step.named_columns()) == len(key) for idea in ideas) < _MOST_OFFERED:
+            if screen.signal(cells, residuals).evidence > bar:
+                residuals = screen.without(cells, residuals)
+                step = TargetEncode(key, keep=True) if len(key) > 1 else TargetEncode(key[0], keep=True)
+                ideas.append(Idea(step, f"the mean target by {' and '.join(key)}"))
+    if ideas:
+        yield Proposal("the mean target by crosses and by exact values", tuple(ideas))
+
+
+def all_pairs(survey: Survey) -> Iterator[Proposal]:
+    """Sparse crosses each say too little to pass a screen, yet can say much together."""
+    large = large_categories(survey)
+    if len(large) < 3:
+        return
+    pairs = list(combinations(large, 2))
+    counts = [Idea(CountEncode(pair), f"how common each {' and '.join(pair)} are together") for pair in pairs]
+    yield Proposal("counts of all pairs of large categories", tuple(counts))
+    if survey.target.task != "multiclass" and not survey.linear:
+        means = [Idea(TargetEncode(pair), f"the mean target by {' and '.join(pair)}") for pair in pairs]
+        yield Proposal("the mean target by all pairs of large categories", tuple(means))
+
+
+def statistics(survey: Survey) -> Iterator[Proposal]:
+    sources, numbers = survey.sources, survey.numbers(40)
+    keys = [
+        n for n in survey.keys(30) if not sources[n].numeric and 6 <= len(sources[n].key().levels) < survey.rows / 3
+    ]
+    missed, found = survey.model_residuals, []
+    for key in keys[:5]:
+        # Only a number that differs between the groups has anything to say about them.
+        cells = sources[key].key().codes
+        varies = {n: screen.signal(cells, screen.tidy(sources[n].standard[:, None])).share for n in numbers}
+        columns = [name for name in numbers if varies[name] > 0.05][:8]
+        for stat in _WORDS if columns else ():
+            outputs = survey.outputs_of(GroupStat(columns, by=key, stats=[stat]))
+            for name, values in zip(columns, outputs.values(), strict=True):
+                codes = screen.binned(values, 8)
+                signal = screen.signal(codes, missed)
+                if stat == "mean" and len(sources[key].key().levels) > _MANY_LEVELS:
+                    # Does the group's mean say what the key itself says?
+                    restored = survey.residuals(key)
+                    summary = screen.signal(codes, restored)
+                    signal = max(signal, summary) if summary.share > screen.signal(cells, restored).share else signal
+                found.append((signal, name, key, stat, codes))
+    ideas: list[Idea] = []
+    bar = screen.bar_for(len(found))
+    for signal, name, key, stat, codes in sorted(found, key=lambda entry: -entry[0].share):
+        if signal.evidence > bar and len(ideas) < _MOST_OFFERED:
+            if not ideas or screen.signal(codes, missed).evidence > bar:
+                missed = screen.without(codes, missed)
+                step = GroupStat(name, by=key, stats=[stat])
+                ideas.append(Idea(step, _WORDS[stat].format(name, key), builds_on=True))
+    if ideas:
+        yield Proposal("numbers summarised by group", tuple(ideas), bar=0.5)

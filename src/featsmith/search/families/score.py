@@ -1,0 +1,139 @@
+"""A Scorecard, whose terms are chosen by its own held-out loss: far cheaper than by the user's model."""
+
+import os
+from collections.abc import Iterator
+from itertools import combinations
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from featsmith.backends.statistics import Floats
+from featsmith.search import screen
+from featsmith.search.families.groups import large_categories, repeating_numbers
+from featsmith.search.ideas import Idea, Proposal
+from featsmith.search.screen import Codes, Signal
+from featsmith.search.survey import Additive, Survey
+from featsmith.steps.scorecard import Scorecard
+from featsmith.steps.scorecard.step import MOST_CLASSES
+
+_ROUNDS = int(os.environ.get("SR", 4))
+_TERMS_A_ROUND = int(os.environ.get("ST", 8))
+
+
+class _Joint(NamedTuple):
+    option: Literal["tables", "slopes", "surfaces"]
+    names: tuple[str, ...]
+
+
+def propose(survey: Survey) -> Iterator[Proposal]:
+    if len(survey.target.classes) > MOST_CLASSES or not survey.sources:
+        return
+    fitted = survey.additive
+    columns, joints = _useful(survey, fitted), list[_Joint]()
+
+    def attempt(more: list[_Joint]) -> bool:
+        nonlocal fitted, joints
+        if not more:
+            return False
+        rival = survey.fit(columns, **_options(joints + more))
+        falls = (
+            np.sqrt(fitted.losses) - np.sqrt(rival.losses) if survey.link != "logit" else fitted.losses - rival.losses
+        )
+        if better := falls.mean() > falls.std() / np.sqrt(len(falls)):
+            fitted, joints = rival, joints + more
+        return bool(better)
+
+    attempt(_screened(survey, fitted, joints))
+    large = large_categories(survey)
+    if len(large) > 2:
+        attempt([joint for pair in combinations(large, 2) if (joint := _Joint("tables", pair)) not in joints])
+    for _ in range(_ROUNDS - 1):
+        if not attempt(_screened(survey, fitted, joints)):
+            break
+    if os.environ.get("V"):
+        print("   score", survey.link, len(columns), joints, survey.additive.losses.mean(), fitted.losses.mean())
+    options = _options(joints)
+    step = Scorecard(columns, link="log" if survey.link == "log" else "auto", **options)
+    verb = "multiplying" if survey.link == "log" else "adding"
+    terms = f"{len(columns)} columns" + (f" and {len(joints)} combinations" if joints else "")
+    ideas = [Idea(step, f"a scorecard, {verb} points for {terms}")]
+    if _ordered_classes(survey):
+        ordinal = Scorecard(columns, link="identity", name="rank_score", **options)
+        ideas.append(Idea(ordinal, f"a scorecard of the class's rank, from {terms}"))
+    yield Proposal("a scorecard", tuple(ideas), bar=float(os.environ.get("SB", 0.0)))
+
+
+def _options(joints: list[_Joint]) -> dict[str, list[tuple[str, ...]]]:
+    options: dict[str, list[tuple[str, ...]]] = {}
+    for option, names in joints:
+        options.setdefault(option, []).append(names)
+    return options
+
+
+def _useful(survey: Survey, fitted: Additive) -> list[str]:
+    """Without the weakest columns, which together make less of the score than chance would."""
+    strength = {name: float((effect**2).mean(axis=0).sum()) for name, effect in fitted.taken.items()}
+    weakest = sorted(strength, key=strength.__getitem__)
+    negligible = (
+        np.cumsum([strength[name] for name in weakest])
+        < float(os.environ.get("SU", 0.001)) * fitted.residuals.var(axis=0).sum()
+    )
+    dropped = {name for name, small in zip(weakest[:-1], negligible, strict=False) if small}
+    return [name for name in survey.sources if name in strength and name not in dropped]
+
+
+def _ordered_classes(survey: Survey) -> bool:
+    """Whether the classes, in their own order, lie along one direction of the columns."""
+    if survey.target.task != "multiclass" or survey.outcomes.shape[1] != len(survey.target.classes):
+        return False
+    rank = survey.additive.expected @ np.arange(len(survey.target.classes)) / survey.additive.expected.sum(axis=1)
+    numeric = not isinstance(survey.target.classes[0], str)
+    return bool(
+        numeric and len(survey.target.classes) > 3 and rank.std() > 0 and np.corrcoef(rank, survey.y)[0, 1] > 0.3
+    )
+
+
+def _screened(survey: Survey, fitted: Additive, present: list[_Joint]) -> list[_Joint]:
+    """The few terms that best explain what is left, each judged after those before it."""
+    residuals, keys = screen.tidy(fitted.residuals), survey.keys(16)
+    numbers = [name for name in survey.numbers(10) if name in keys]
+    pairs = dict.fromkeys([*combinations(keys, 2), *(pair for _, pair in survey.pairs[:30])])
+    candidates = [_Joint("tables", pair) for pair in pairs]
+    candidates += [_Joint("tables", (name,)) for name in repeating_numbers(survey)]
+    for _, names in [joint for joint in present if len(joint.names) == 2][:8]:
+        candidates += [_Joint("tables", (*names, name)) for name in keys if name not in names]
+    candidates += [_Joint("slopes", (x, by)) for x in survey.numbers(12) for by in survey.keys(20) if x != by]
+    smooth = [name for name in numbers if not survey.sources[name].few_values]
+    candidates += [_Joint("surfaces", pair) for pair in combinations(smooth, 2)]
+    known = {_identity(joint) for joint in present}
+    candidates = list({_identity(joint): joint for joint in candidates if _identity(joint) not in known}.values())
+    bar = screen.bar_for(len(candidates)) - float(os.environ.get("SL", 0.5))
+    found = sorted(((_signal(survey, joint, residuals), joint) for joint in candidates), reverse=True)
+    chosen: list[_Joint] = []
+    for first, joint in found[: 10 * _TERMS_A_ROUND]:
+        now = _signal(survey, joint, residuals) if chosen and first.evidence > bar else first
+        if now.evidence > bar and now.share > 0.4 * first.share and len(chosen) < _TERMS_A_ROUND:
+            chosen.append(joint)
+            cells, factor = _cells(survey, joint)
+            residuals = residuals - factor * (residuals * factor - screen.without(cells, residuals * factor))
+    return chosen
+
+
+def _identity(joint: _Joint) -> tuple[str, tuple[str, ...]]:
+    return joint.option, joint.names if joint.option == "slopes" else tuple(sorted(joint.names))
+
+
+def _signal(survey: Survey, joint: _Joint, residuals: Floats) -> Signal:
+    cells, factor = _cells(survey, joint)
+    found = screen.signal(cells, residuals * factor)
+    # A surface has many cells, and must do clearly better than the plain table of its pair.
+    return Signal(found.share * 0.8, found.evidence) if joint.option == "surfaces" else found
+
+
+def _cells(survey: Survey, joint: _Joint) -> tuple[Codes, Floats | float]:
+    sources = [survey.sources[name] for name in joint.names]
+    if joint.option == "slopes":
+        return sources[1].key(6 if sources[1].numeric else None).codes, sources[0].standard[:, None]
+    if joint.option == "surfaces":
+        return screen.joined(*(source.key(29 if survey.rows > 3_000 else 16).codes for source in sources)), 1.0
+    return survey.cells(joint.names), 1.0

@@ -1,0 +1,221 @@
+"""What proposals are made from: the sample's columns, an additive model of them, and what is left unexplained."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+from sklearn.base import clone
+
+from featsmith.backends.statistics import Floats
+from featsmith.learn.folds import FOLD
+from featsmith.learn.splits import target_of
+from featsmith.learn.step import Step
+from featsmith.learn.training import TrainingTable, in_memory
+from featsmith.search import screen
+from featsmith.search.draft import Draft
+from featsmith.search.ideas import Idea
+from featsmith.search.judge import Outcome
+from featsmith.search.screen import Codes, Signal
+from featsmith.steps.scorecard.model import Term, build_terms, fit_terms, table_key
+from featsmith.steps.scorecard.solver import Link
+from featsmith.steps.scorecard.terms import Source
+from featsmith.table.schema import Variable
+
+# Wider tables are narrowed to the columns that say most alone, so that the cost grows only linearly with the width.
+MOST_MODELLED = 160
+MOST_PAIRED = 48
+_MOST_CLASSES = 10
+
+
+@dataclass(frozen=True)
+class Additive:
+    """An additive model's held-out view of the sample."""
+
+    expected: Floats
+    losses: Floats
+    residuals: Floats
+    # Per term, how much of the score's variance it makes.
+    strengths: dict[Term, float]
+    # Per column, the part of the residuals that its own terms took away.
+    taken: dict[str, Floats]
+
+
+class Survey:
+    def __init__(self, table: TrainingTable, draft: Draft, outcome: Outcome, linear: bool) -> None:
+        assert table.target is not None
+        self.table, self.target, self.linear = table, table.target, linear
+        self.y = target_of(table)
+        self.rows = len(self.y)
+        commonest = np.argsort(-np.bincount(self.y.astype(int)), kind="stable") if self.target.classes else []
+        self._classes = np.sort(commonest[:_MOST_CLASSES]) if self.target.task == "multiclass" else np.array([-1])
+        self.outcomes = (self.y[:, None] == self._classes if len(self._classes) > 1 else self.y[:, None]).astype(float)
+        context = draft.whole.context.fork()
+        sees = context.folds().sees
+        self._fold = in_memory(context.rows, [FOLD.id])[FOLD.id].to_numpy().astype(int)
+        self._seen = sees.T[self._fold]
+        self._known: dict[str, Source] = {}
+        self.link: Link | None = "logit" if self.target.classes else None
+        self.sources: dict[str, Source] = {}
+        self.update(draft, outcome)
+
+    def update(self, draft: Draft, outcome: Outcome) -> None:
+        """Look again, after the draft has changed."""
+        self.draft, self._outcome = draft, outcome
+        columns = [c for c in self.table.inputs if c.kind != "time"]
+        columns += [column for idea in draft.ideas if idea.builds_on for column in draft.whole.made[idea]]
+        frame = draft.whole.training(columns) if columns else pl.DataFrame()
+        self.columns = {column.name: column for column in columns}
+        self.values = {column.name: frame[column.id] for column in columns}
+        for column in columns:
+            if column.name not in self._known and column.kind != "text" and frame[column.id].n_unique() > 1:
+                self._known[column.name] = Source(column, frame[column.id])
+        usable = {name: source for name, source in self._known.items() if source.numeric or self._repeats(source)}
+        if len(usable) > MOST_MODELLED:
+            plain = screen.tidy(self.outcomes)
+            alone = {name: screen.signal(self._codes(source, 10), plain).share for name, source in usable.items()}
+            best = set(sorted(alone, key=lambda name: -alone[name] - self._importance.get(name, 0))[:MOST_MODELLED])
+            usable = {name: source for name, source in usable.items() if name in best}
+        changed, self.sources = list(usable) != list(self.sources), usable
+        for name in ("ranked", "model_residuals", "_importance", *(("additive", "pairs") if changed else ())):
+            self.__dict__.pop(name, None)
+
+    @cached_property
+    def additive(self) -> Additive:
+        """Of main effects only. The first fit also settles whether a number's effects add or multiply."""
+        if self.link is not None:
+            return self.fit(list(self.sources))
+        self.link = "identity"
+        added = self.fit(list(self.sources))
+        if self.y.min() < 0 or self.y.std() < 0.2 * self.y.mean():
+            return added
+        self.link = "log"
+        multiplied = self.fit(list(self.sources))
+        # Absolute errors, since a few extrapolated products would decide a comparison of squares.
+        if np.sqrt(multiplied.losses).mean() < np.sqrt(added.losses).mean():
+            return multiplied
+        self.link = "identity"
+        return added
+
+    def fit(self, columns: Sequence[str], **joint: Sequence[Sequence[str]]) -> Additive:
+        """A Scorecard with these terms, as training rows would get it."""
+        assert self.link is not None
+        terms = build_terms(self.sources, columns, **joint)
+        solution = fit_terms(terms, self.outcomes, self._seen, self.link)
+        score = solution.scores[np.arange(self.rows), :, self._fold]
+        if self.link == "logit":
+            expected = np.clip(expit(score), 1e-6, 1 - 1e-6)
+            losses = -np.log(np.where(self.outcomes > 0, expected, 1 - expected)).sum(axis=1)
+            slope = expected * (1 - expected)
+        else:
+            expected = np.exp(score) if self.link == "log" else score
+            losses = ((self.outcomes - expected) ** 2).sum(axis=1)
+            slope = expected / self._noise(expected) if self.link == "log" else np.ones_like(score)
+        strengths, taken = {}, dict[str, Floats]()
+        for term, points in zip(terms, solution.points, strict=True):
+            effect = term.block.at_rows(points.mean(axis=2))
+            effect = (effect - effect.mean(axis=0)) * slope
+            strengths[term] = float((effect**2).mean(axis=0).sum())
+            if term.column is not None:
+                taken[term.column] = taken.get(term.column, 0.0) + effect
+        return Additive(expected, losses, (self.outcomes - expected) / self._noise(expected), strengths, taken)
+
+    def residuals(self, *restored: str) -> Floats:
+        """What the additive model leaves, with these columns' own effects put back."""
+        taken = self.additive.taken
+        return screen.tidy(self.additive.residuals + sum(taken[name] for name in restored if name in taken))
+
+    @property
+    def model_expected(self) -> Floats:
+        return self._outcome.expected[:, self._classes]
+
+    @cached_property
+    def model_residuals(self) -> Floats:
+        """What the user's model leaves."""
+        return screen.tidy((self.outcomes - self.model_expected) / self._noise(self.additive.expected))
+
+    @cached_property
+    def ranked(self) -> list[str]:
+        """The columns, strongest first."""
+        alone = {name: float((effect**2).mean()) for name, effect in self.additive.taken.items()}
+        total = sum(alone.values()) or 1.0
+        weight = 0.0 if self.linear else 1.0
+        return sorted(self.sources, key=lambda n: -alone.get(n, 0.0) / total - weight * self._importance.get(n, 0.0))
+
+    def numbers(self, most: int) -> list[str]:
+        """The strongest numbers, flags aside."""
+        return [n for n in self.ranked if self.sources[n].numeric and len(self.sources[n].knots) > 2][:most]
+
+    def keys(self, most: int) -> list[str]:
+        """The strongest columns whose values will recur in later rows."""
+        return [name for name in self.ranked if not self.names_the_date(name)][:most]
+
+    @cached_property
+    def pairs(self) -> list[tuple[Signal, tuple[str, str]]]:
+        """Pairs that say more together than apart, best first."""
+        residuals, names = self.residuals(), self.keys(MOST_PAIRED)
+        coarse = {name: self._codes(self.sources[name], 4) for name in names}
+        found = []
+        for a, b in combinations(names, 2):
+            best = screen.signal(screen.joined(coarse[a], coarse[b]), residuals)
+            if any(self.sources[n].numeric and self.sources[n].few_values for n in (a, b)) and b in names[:20]:
+                best = max(best, screen.signal(self.cells((a, b)), residuals))
+            found.append((best, (a, b)))
+        bar = screen.bar_for(len(found))
+        return sorted((pair for pair in found if pair[0].evidence > bar), reverse=True)
+
+    def cells(self, names: Iterable[str]) -> Codes:
+        """The cells of a Scorecard's table of these columns."""
+        names = list(names)
+        return screen.joined(*(table_key(self.sources[name], alone=len(names) == 1).codes for name in names))
+
+    def outputs_of(self, step: Step) -> dict[Variable, Floats]:
+        """The training values of a step's features, without confirming it."""
+        idea = Idea(clone(step), "")
+        branch = self.draft.whole.extended([idea])
+        columns = branch.columns([idea])
+        values = branch.training(columns)
+        return {column: values[column.id].cast(pl.Float64).to_numpy() for column in columns}
+
+    def names_the_date(self, name: str) -> bool:
+        """With a split by time, whether the latest rows mostly have values that the earlier ones never had."""
+        if self.table.time is None:
+            return False
+        source, late = self.sources[name], self._latest
+        if source.numeric and not source.few_values:
+            early = source.numbers[~late & source.present]
+            novel = (source.numbers[late] > early.max(initial=-np.inf)) | (
+                source.numbers[late] < early.min(initial=np.inf)
+            )
+        else:
+            novel = ~np.isin(source.key().codes[late], source.key().codes[~late])
+        return bool(late.any() and novel.mean() > 0.5)
+
+    @cached_property
+    def _latest(self) -> np.ndarray:
+        assert self.table.time is not None
+        rank = self.table.frame[self.table.time.id].rank("min").fill_null(self.rows)
+        return (rank > 0.75 * self.rows).to_numpy()
+
+    @cached_property
+    def _importance(self) -> dict[str, float]:
+        shares: dict[str, float] = {}
+        for unit, share in self._outcome.importance.items():
+            encoded = unit if isinstance(unit, str) else unit.encodes
+            names = [encoded] if encoded else [column.name for column in self.draft.whole.made[unit]]
+            for name in names:
+                shares[name] = shares.get(name, 0.0) + share / len(names)
+        return shares
+
+    def _noise(self, expected: Floats) -> Floats | float:
+        return expected**0.6 if self.link == "log" else 1.0
+
+    def _repeats(self, source: Source) -> bool:
+        return len(source.key().levels) < 0.9 * self.rows
+
+    @staticmethod
+    def _codes(source: Source, bins: int) -> Codes:
+        return source.key(bins if source.numeric and len(source.knots) > bins else None).codes
