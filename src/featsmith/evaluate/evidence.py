@@ -29,7 +29,7 @@ class Leak:
     """A column, or several together, that gives the target away."""
 
     columns: tuple[str, ...]
-    kind: Literal["copy", "determines", "sum", "row order"]
+    kind: Literal["copy", "determines", "formula", "row order"]
     # A whole sentence.
     reason: str
 

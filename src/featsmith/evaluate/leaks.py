@@ -1,5 +1,6 @@
 """Columns that give the target away. A merely strong predictor is not one."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -7,121 +8,193 @@ import polars as pl
 
 from featsmith.backends.statistics import Floats
 from featsmith.evaluate.evidence import Leak
-from featsmith.learn.design import Design, Needs
 from featsmith.learn.estimators import steadily
-from featsmith.learn.splits import Positions, related_rows, target_of
+from featsmith.learn.splits import Positions, ranks, repeated_rows, target_of
 from featsmith.learn.training import TrainingTable
-from featsmith.table.schema import Variable
+from featsmith.table.schema import STRINGS, Variable
 
-_MOST_ROWS = 20_000
+_MOST_ROWS = 10_000
 # On fewer rows, an honest column can look perfect.
 _FEWEST_ROWS = 30
-# The share of the target's variation that a column must explain, on other rows than it learnt from.
-_DETERMINES = 0.98
-_SUMS_TO = 1 - 1e-6
-_MOST_TERMS = 4
-# In standard errors: far beyond chance.
-_TRACKS = 5.0
+
+# The share of a blind guess's mistakes that a column must remove, if it has one value for each class, if one
+# threshold on it parts two classes, and otherwise. A port that marks an attack can pass 0.99.
+_RELABELS, _PARTS, _DETERMINES_CLASS = 0.94, 0.98, 0.998
+# The share of the variance of a number's ranks. Carat explains about 0.95 of a diamond's price.
+_DETERMINES_NUMBER = 0.985
+_TRACKS = 0.05
+_MOST_TERMS = 6
+_ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|index|idx|row|key)$)|[a-z]I[dD]$")
 
 
+@np.errstate(all="ignore")
 def find_leaks(table: TrainingTable) -> list[Leak]:
-    """Columns that copy or nearly determine the target, add up to it, or number the rows in an order that tracks it.
-
-    The table's `time` column is never suspected.
+    """Columns that copy or nearly determine the target, together equal it, or number the rows in an order that
+    tracks it. The table's `time` is never suspected.
     """
     if table.target is None:
         return []
     rows = np.flatnonzero(~np.isnan(target_of(table)))
-    if len(rows) < _FEWEST_ROWS:
-        return []
-    candidates = [variable for variable in table.inputs if table.time is None or variable.id != table.time.id]
-    counters = {variable.id for variable in candidates if _counts_rows(table.frame[variable.id], variable)}
     if len(rows) > _MOST_ROWS:
-        rows = np.sort(np.random.default_rng(0).choice(rows, _MOST_ROWS, replace=False))
+        rows = _telling_rows(rows, target_of(table)[rows] if table.target.classes else None)
     sample = table.take(rows)
+    y = target_of(sample)
+    if len(y) < _FEWEST_ROWS or np.ptp(y) == 0:
+        return []
+    suspects = [variable for variable in table.inputs if table.time is None or variable.id != table.time.id]
     judge = _Judge(sample)
-    leaks = [leak for v in candidates if (leak := judge.leak(sample.frame[v.id], v, v.id in counters))]
+    leaks = [leak for v in suspects if (leak := judge.leak(v, sample.frame[v.id], rows))]
     if not table.target.classes:
         named = {name for leak in leaks for name in leak.columns}
-        leaks += _sums(sample, [v for v in candidates if v.kind == "number" and v.name not in named])
+        numbers = {
+            v.name: sample.frame[v.id].to_numpy() for v in suspects if v.kind == "number" and v.name not in named
+        }
+        leaks += _identities(numbers, y)
     return leaks
 
 
+def _telling_rows(rows: Positions, classes: Floats | None) -> Positions:
+    """A sample that has up to a hundred rows of each class beside those drawn at random."""
+    shuffled = np.random.default_rng(0).permutation(len(rows))
+    chosen = np.arange(len(rows)) < _MOST_ROWS
+    if classes is not None:
+        place = pl.DataFrame({"class": classes[shuffled]}).select(pl.int_range(pl.len()).over("class")).to_series()
+        chosen |= place.to_numpy() < 100
+    return np.sort(rows[shuffled[chosen]])
+
+
 class _Judge:
-    """Predicts each row's target from the other rows that have the same value, or the nearest values, in a column."""
+    """Asks how well a row's target is told by that of the row with the same, or the next, value in a column."""
 
     def __init__(self, table: TrainingTable) -> None:
         assert table.target is not None
         self._y = target_of(table)
-        self._classes = len(table.target.classes)
-        # One row of each set of repeats, which would otherwise predict each other.
-        related = None if table.time is not None or table.group is not None else related_rows(table)
-        rows = np.arange(len(self._y)) if related is None else np.unique(related, return_index=True)[1]
-        # Shuffled, so that ties in a column do not fall into the table's order.
-        self._rows = np.random.default_rng(0).permutation(rows)
-        self._sample = self._y[self._rows]
+        self._classes = len(np.unique(self._y)) if table.target.classes else 0
+        self._units = repeated_rows(table) if table.group is None else ranks(table.frame[table.group.id])
+        # So that ties in a column do not fall into the table's order.
+        self._shuffled = np.random.default_rng(0).permutation(len(self._y))
+        self._outcome = self._y if self._classes else pl.Series(self._y).rank().to_numpy()
 
-    def leak(self, column: pl.Series, variable: Variable, counts_rows: bool) -> Leak | None:
-        name, y = variable.name, self._sample
-        values = column.gather(self._rows)
-        if len(y) < _FEWEST_ROWS or np.ptp(y) == 0:
-            return None
-        if variable.kind in ("number", "flag", "time") or counts_rows:
-            order = (values.to_physical() if not counts_rows else _counter_values(values)).arg_sort().to_numpy()
-            explained = self._explained_by_neighbours(y[order])
-            if counts_rows and explained * np.sqrt(len(y)) > _TRACKS and explained > 0.05:
-                reason = f"{name!r} numbers the rows, and their order tracks the target, as that of new rows will not."
-                return Leak((name,), "row order", reason)
-            if explained < _DETERMINES:
-                return None
-            if not self._classes and variable.kind == "number" and (values.to_numpy() == y).mean() > 0.95:
-                return Leak((name,), "copy", f"{name!r} is a copy of the target.")
-        else:
-            explained = self._explained_by_levels(values.cast(pl.String).rank("dense").fill_null(0).to_numpy())
-            if explained < _DETERMINES:
-                return None
-        if self._classes and values.n_unique() == len(np.unique(y)):
+    def leak(self, variable: Variable, column: pl.Series, positions: Positions) -> Leak | None:
+        name = variable.name
+        if not self._classes and variable.kind == "number" and self._equals_target(column.to_numpy()):
+            return Leak((name,), "copy", f"{name!r} is a copy of the target.")
+        values = ranks(column)
+        if self._classes and values.max() < self._classes and self._relabels(values) >= _RELABELS:
             return Leak((name,), "copy", f"{name!r} is a copy of the target, with one value for each class.")
-        share = f"{min(explained, 1):.1%}".replace(".0%", "%")
-        return Leak((name,), "determines", f"{name!r} alone explains {share} of the target's variation.")
+        if values.max() + 1 == len(values) and (counter := _as_counter(column, variable, positions)) is not None:
+            tracked = self._explained(ranks(counter), ordered=True)
+            if tracked > max(_TRACKS, 4 / np.sqrt(len(values))):
+                reason = f"{name!r} numbers the rows, in an order that tracks the target. If it is a time, pass time=."
+                return Leak((name,), "row order", reason)
+        ordered = variable.kind not in STRINGS or variable.kind == "ordered"
+        explained = self._explained(values, ordered=ordered and 20 * values.max() > min(len(values), 1_000))
+        enough = explained >= (_DETERMINES_CLASS if self._classes else _DETERMINES_NUMBER)
+        if not enough and ordered and self._classes == 2 and explained > 0.8:
+            explained = self._parts(values)
+            enough = explained >= _PARTS
+        if enough:
+            share = f"{np.floor(min(explained, 1) * 1000) / 10:g}%"
+            return Leak((name,), "determines", f"{name!r} alone explains {share} of the target.")
+        return None
 
-    def _explained_by_neighbours(self, ordered: Floats) -> float:
+    def _equals_target(self, values: Floats) -> bool:
+        # Agreeing on the commonest value, such as 0, is no feat.
+        unusual = self._y != np.median(self._y)
+        return bool(min((values == self._y).mean(), (values == self._y)[unusual].mean()) > 0.95)
+
+    def _relabels(self, values: Positions) -> float:
+        table = pl.DataFrame({"value": values, "class": self._y}).group_by("value", "class").len()
+        right = table.group_by("value").agg(pl.col("len").max())["len"].sum()
+        return self._mistakes_removed(len(values) - int(right))
+
+    def _parts(self, values: Positions) -> float:
+        """By the best threshold."""
+        high = self._y == self._y.max()
+        lead = np.cumsum(np.bincount(values, np.where(high, 1.0, -1.0)))
+        return self._mistakes_removed(min((~high).sum() + lead.min(), high.sum() - lead.max()))
+
+    def _mistakes_removed(self, mistakes: float) -> float:
+        return float(1 - mistakes / (len(self._y) - np.bincount(self._y.astype(np.intp)).max()))
+
+    def _explained(self, values: Positions, ordered: bool) -> float:
         """One less the disagreement between neighbours, as a share of that between any two rows."""
+        rows = self._shuffled[np.argsort(values[self._shuffled], kind="stable")]
+        if self._units is not None:
+            # Rows of one group, or copies, would tell each other's target through any column that they share.
+            first = pl.Series(self._units[rows] * len(values) + values[rows]).is_first_distinct()
+            rows = rows[first.to_numpy()]
+        outcome = self._outcome[rows]
+        if len(rows) < _FEWEST_ROWS or np.ptp(outcome) == 0:
+            return 0.0
         if self._classes:
-            shares = np.bincount(ordered.astype(np.intp)) / len(ordered)
-            changes = (ordered[1:] != ordered[:-1]).sum() - (np.count_nonzero(shares) - 1)
-            return float(1 - changes / len(ordered) / (1 - shares @ shares))
-        ranks = pl.Series(ordered).rank().to_numpy()
-        return float(1 - (np.diff(ranks) ** 2).mean() / (2 * ranks.var()))
-
-    def _explained_by_levels(self, levels: Positions) -> float:
-        order = np.argsort(levels, kind="stable")
-        return self._explained_by_neighbours(self._sample[order])
-
-
-def _counter_values(column: pl.Series) -> pl.Series:
-    return column if column.dtype.is_numeric() else column.cast(pl.String).str.extract(r"(\d+)\D*$").cast(pl.Float64)
+            shares = np.bincount(outcome.astype(np.intp)) / len(rows)
+            disagreement = (np.diff(outcome) != 0) / (1 - shares @ shares)
+        else:
+            disagreement = np.diff(outcome) ** 2 / (2 * outcome.var())
+        if ordered:
+            # Going from one class to the next is no disagreement.
+            return float(1 - (disagreement.sum() - max(self._classes - 1, 0) * disagreement.max()) / len(disagreement))
+        same = np.diff(values[rows]) == 0
+        alone = np.count_nonzero(np.bincount(values[rows]) == 1)
+        # A few levels that occur once say nothing either way; many mean that the column names rows.
+        return float(1 - disagreement[same].mean()) if 20 * alone < len(rows) and same.sum() >= 20 else 0.0
 
 
-def _counts_rows(column: pl.Series, variable: Variable) -> bool:
-    if variable.kind not in ("number", "category") or column.head(1_000).n_unique() < min(len(column), 1_000):
-        return False
-    numbers = _counter_values(column).to_numpy()
-    if np.isnan(numbers).any() or (numbers != np.round(numbers)).any():
-        return False
-    return len(np.unique(numbers)) == len(numbers) and bool(np.ptp(numbers) < 2 * len(numbers))
+def _as_counter(column: pl.Series, variable: Variable, positions: Positions) -> pl.Series | None:
+    """The numbers of a column of distinct values, if they look handed out rather than measured."""
+    if variable.kind == "category":
+        column = column.cast(pl.String).str.extract(r"(\d+)\D*$").cast(pl.Float64)
+    elif variable.kind != "number":
+        return None
+    numbers = column.to_numpy()
+    if (numbers != np.round(numbers)).any() or column.n_unique() < len(column):
+        return None
+    dense = np.ptp(numbers) < 1.5 * (positions[-1] + 1)
+    in_step = abs(np.corrcoef(numbers, positions)[0, 1]) > 0.999
+    return column if dense or in_step or _ID_NAME.search(variable.name) else None
 
 
-def _sums(table: TrainingTable, numbers: list[Variable]) -> Iterator[Leak]:
-    y = target_of(table)
-    if len(numbers) < 2 or len(y) < 5 * len(numbers):
-        return
-    features = table.frame.select(variable.id for variable in numbers)
-    matrix = Design(features, Needs(impute=True, scale=True)).matrix(features)[:, : len(numbers)]
-    centred = (y - y.mean()) / (y.std() or 1.0)
+def _identities(numbers: dict[str, Floats], y: Floats) -> Iterator[Leak]:
+    """A sum, difference, product or ratio of a few columns that equals the target on nearly every row."""
+    if terms := _equal_terms(numbers, y, tolerance=1e-3 * np.abs(y - np.median(y)).mean()):
+        yield Leak(tuple(terms), "formula", f"{_spelt(terms, '+', '-')} equals the target.")
+    elif (positive := y > 0).mean() > 0.5:
+        logs = {name: np.log(values[positive]) for name, values in numbers.items()}
+        if terms := _equal_terms(logs, np.log(y[positive]), tolerance=1e-3):
+            yield Leak(tuple(terms), "formula", f"{_spelt(terms, '*', '/')} equals the target.")
+
+
+def _equal_terms(columns: dict[str, Floats], y: Floats, tolerance: float) -> dict[str, int]:
+    """The columns, with their signs, that add up to `y`: found by adding the one that best fits what is left."""
+    names = [name for name, values in columns.items() if np.isfinite(values).mean() > 0.9]
+    if len(names) < 2:
+        return {}
+    step = len(y) // 2_000 + 1
+    matrix, y = np.column_stack([columns[name][::step] for name in names]), y[::step]
+    matrix[~(np.abs(matrix) < 1e150)] = 0.0
+    unexplained, left, chosen = matrix - matrix.mean(axis=0), y - y.mean(), []
+    floor = 1e-9 * np.linalg.norm(unexplained, axis=0)
     with steadily():
-        weights = np.linalg.lstsq(matrix.T @ matrix, matrix.T @ centred)[0]
-    terms = np.flatnonzero(np.abs(weights) > 1e-3)
-    if 1 - ((centred - matrix @ weights) ** 2).mean() > _SUMS_TO and 2 <= len(terms) <= _MOST_TERMS:
-        names = tuple(numbers[term].name for term in terms)
-        yield Leak(names, "sum", f"{' and '.join(map(repr, names))} add up to the target.")
+        for _ in range(min(_MOST_TERMS + 2, len(names))):
+            lengths = np.linalg.norm(unexplained, axis=0)
+            if not (usable := lengths > floor).any():
+                break
+            best = int(np.argmax(np.where(usable, np.abs(left @ unexplained) / np.where(usable, lengths, 1), -1)))
+            direction = unexplained[:, best] / lengths[best]
+            left, unexplained = (
+                left - direction * (direction @ left),
+                unexplained - np.outer(direction, direction @ unexplained),
+            )
+            chosen.append(best)
+            signs = np.round(np.linalg.lstsq(matrix[:, chosen] - matrix[:, chosen].mean(axis=0), y - y.mean())[0])
+            matches = np.abs(matrix[:, chosen] @ signs - y) <= tolerance
+            if np.abs(signs).max() == 1 and np.count_nonzero(signs) > 1 and matches[y != np.median(y)].mean() > 0.9:
+                return {names[index]: int(sign) for index, sign in sorted(zip(chosen, signs, strict=True)) if sign}
+    return {}
+
+
+def _spelt(terms: dict[str, int], forward: str, backward: str) -> str:
+    ordered = sorted(terms, key=lambda name: -terms[name])
+    text = " ".join(f"{forward if terms[name] > 0 else backward} {name!r}" for name in ordered)
+    return text.removeprefix(f"{forward} ")

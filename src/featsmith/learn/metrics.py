@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,6 +30,12 @@ class Predictions:
     def take(self, rows: Any) -> Predictions:
         chances, margins = (None if part is None else part[rows] for part in (self.probabilities, self.margins))
         return Predictions(self.values[rows], chances, margins)
+
+    @staticmethod
+    def joined(parts: Sequence[Predictions]) -> Predictions:
+        """The rows of all, without margins, whose scales differ from one model to the next."""
+        chances = [part.probabilities for part in parts if part.probabilities is not None]
+        return Predictions(np.concatenate([part.values for part in parts]), np.vstack(chances) if chances else None)
 
 
 def _log_losses(y: Floats, predicted: Predictions) -> Floats:

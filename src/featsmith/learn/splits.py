@@ -60,7 +60,8 @@ def cross_validation(table: TrainingTable, cv: Any = 5, *, seed: int = 0, repeat
     rows, units, strata, how = _dealable(table)
     folds = min(int(cv), int(units.max()) + 1)
     dealt = [deal(units, strata, folds, seed + repeat) for repeat in range(repeats)]
-    return Splits(tuple(Split(rows[parts != f], rows[parts == f]) for parts in dealt for f in range(folds)), how)
+    splits = [Split(rows[parts != fold], rows[parts == fold]) for parts in dealt for fold in range(folds)]
+    return Splits(_without_copies(table, splits), how)
 
 
 def holdout(table: TrainingTable, *, parts: int = 4, seed: int = 0) -> Splits:
@@ -72,7 +73,15 @@ def holdout(table: TrainingTable, *, parts: int = 4, seed: int = 0) -> Splits:
     if strata is not None:
         learnable = tested & ~np.isin(units, units[~np.isin(strata, strata[~tested])])
         tested = learnable if learnable.any() else tested
-    return Splits((Split(rows[~tested], rows[tested]),), how)
+    return Splits(_without_copies(table, [Split(rows[~tested], rows[tested])]), how)
+
+
+def _without_copies(table: TrainingTable, splits: list[Split]) -> tuple[Split, ...]:
+    """Copies in different groups, or that differ in a counter that is the time, can be parted: leave them untested."""
+    if (table.group is None and table.time is None) or (copies := repeated_rows(table)) is None:
+        return tuple(splits)
+    fresh = [test[~np.isin(copies[test], copies[train])] for train, test in splits]
+    return tuple(Split(train, new if len(new) else test) for (train, test), new in zip(splits, fresh, strict=True))
 
 
 def deal(units: Positions, strata: Floats | None, parts: int, seed: int) -> Positions:
@@ -103,9 +112,9 @@ def deal(units: Positions, strata: Floats | None, parts: int, seed: int) -> Posi
 def related_rows(table: TrainingTable, time_blocks: int = _TIME_BLOCKS) -> Positions | None:
     """Numbers that are equal for rows which are not independent: of one group, one stretch of time, or repeats."""
     if table.group is not None and table.time is None:
-        return _ranks(table.frame[table.group.id])
+        return ranks(table.frame[table.group.id])
     if table.time is not None:
-        moments = _ranks(table.frame[table.time.id])
+        moments = ranks(table.frame[table.time.id])
         rows_before = np.concatenate([[0], np.cumsum(np.bincount(moments))])
         return np.unique(rows_before[moments] * time_blocks // len(moments), return_inverse=True)[1]
     return repeated_rows(table)
@@ -125,7 +134,7 @@ def repeated_rows(table: TrainingTable) -> Positions | None:
     distinct = hashed["hash"].n_unique()
     if distinct == frame.height:
         return None
-    units = _ranks(hashed.select(pl.col("index").min().over("hash")).to_series())
+    units = ranks(hashed.select(pl.col("index").min().over("hash")).to_series())
     if 2 * distinct > frame.height:
         return units
     if distinct < 50 or table.target is None or len(compared) < 2:
@@ -143,7 +152,7 @@ def _is_id(column: pl.Series, kind: str) -> bool:
     return (kind == "category" or (head == head.round()).all()) and column.n_unique() == len(column)
 
 
-def _ranks(column: pl.Series) -> Positions:
+def ranks(column: pl.Series) -> Positions:
     """0, 1, ... in sorted order, with the missing value last."""
     ranks = (column if column.dtype.is_numeric() or column.dtype.is_temporal() else column.cast(pl.String)).rank(
         "dense"
@@ -173,13 +182,13 @@ def _in_time(table: TrainingTable, shares: Floats, seed: int) -> Splits:
     assert table.time is not None
     rows = _labelled(table)
     name = next(variable.name for variable in table.inputs if variable.id == table.time.id)
-    moments = _ranks(table.frame[table.time.id])[rows]
+    moments = ranks(table.frame[table.time.id])[rows]
     ordered = np.sort(moments)
     if len(rows) < 2 or ordered[0] == ordered[-1]:
         raise FeatsmithError(f"time={name!r} has only one value, so there are no later rows to test on.")
     second = ordered[np.searchsorted(ordered, ordered[0], side="right")]
     starts = np.unique(np.maximum(ordered[(shares[:-1] * len(rows)).astype(np.intp)], second))
-    groups = None if table.group is None else _ranks(table.frame[table.group.id])[rows]
+    groups = None if table.group is None else ranks(table.frame[table.group.id])[rows]
     splits = []
     for fold, (start, end) in enumerate(zip(starts, [*starts[1:], np.inf], strict=True)):
         train, test = moments < start, (moments >= start) & (moments < end)
@@ -189,8 +198,8 @@ def _in_time(table: TrainingTable, shares: Floats, seed: int) -> Splits:
             splits.append(Split(rows[train], rows[test]))
     if not splits:
         raise FeatsmithError("There are too few groups to test on later rows of other groups. Give only group or time.")
-    how = f"by time ({name}), testing on later rows"
-    return Splits(tuple(splits), how if groups is None else f"{how} of other groups")
+    how = f"by {name!r}, testing on later rows"
+    return Splits(_without_copies(table, splits), how if groups is None else f"{how} of other groups")
 
 
 def _apart(groups: Positions, train: NDArray[np.bool_], test: NDArray[np.bool_], seed: int) -> tuple[Any, Any]:
@@ -209,8 +218,8 @@ def _given(table: TrainingTable, cv: Any) -> Splits:
     if hasattr(cv, "split") and not isinstance(cv, str):
         rows, how = _labelled(table), f"by {type(cv).__name__}"
         if table.time is not None:
-            rows = rows[np.argsort(_ranks(table.frame[table.time.id])[rows], kind="stable")]
-        groups = None if table.group is None else _ranks(table.frame[table.group.id])[rows]
+            rows = rows[np.argsort(ranks(table.frame[table.time.id])[rows], kind="stable")]
+        groups = None if table.group is None else ranks(table.frame[table.group.id])[rows]
         try:
             cv = list(cv.split(np.zeros((len(rows), 1)), y[rows], groups))
         except ValueError as error:

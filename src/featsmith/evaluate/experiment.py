@@ -1,0 +1,170 @@
+"""Candidates that are refitted whole inside each of the same folds."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from time import perf_counter
+from typing import Any, TypedDict, Unpack
+
+import numpy as np
+import polars as pl
+
+from featsmith.backends.statistics import Floats
+from featsmith.errors import FeatsmithError, suggest
+from featsmith.evaluate.candidate import Candidate, training_sample
+from featsmith.evaluate.evidence import Difference
+from featsmith.evaluate.intake import Source, agreed, as_names, notes_on_rows, noting, with_roles
+from featsmith.evaluate.intervals import across_folds, on_held_out
+from featsmith.evaluate.workflow import Workflow, task_for
+from featsmith.fitted.file import Task
+from featsmith.learn.context import FitContext
+from featsmith.learn.metrics import Predictions, choose_metric
+from featsmith.learn.models import check_model, gives_probabilities, model_name
+from featsmith.learn.splits import Splits, cross_validation, target_of
+from featsmith.learn.training import TrainingTable, is_in_memory
+from featsmith.learn.transformer import finish
+from featsmith.progress import announce
+from featsmith.recipe import Recipe
+from featsmith.table.schema import STRINGS
+
+_ROWS_FOR_TRAINING_SCORE = 10_000
+
+
+class Options(TypedDict, total=False):
+    """What `compare`, `ablate`, `importance` and `learning_curve` all take. `compare` describes them."""
+
+    model: Any
+    metric: Any
+    cv: Any
+    repeats: int | None
+    group: str | None
+    time: str | None
+    task: Task | None
+    kinds: Mapping[str, Any] | None
+    drop: str | Sequence[str]
+    random_state: int
+
+
+@dataclass
+class Run:
+    """One candidate's results, with an entry for each fold."""
+
+    scores: list[float] = field(default_factory=list)
+    training_scores: list[float] = field(default_factory=list)
+    seconds: list[float] = field(default_factory=list)
+    features: list[list[str]] = field(default_factory=list)
+    sources: list[list[str]] = field(default_factory=list)
+    predictions: list[Predictions] = field(default_factory=list)
+
+    @property
+    def score(self) -> float:
+        return mean(self.scores)
+
+    def needed(self) -> list[str]:
+        """The source columns that any fold's recipe needs."""
+        return list(dict.fromkeys(name for names in self.sources for name in names))
+
+
+def mean(scores: Sequence[float] | Floats) -> float:
+    """Over the folds where the score is defined."""
+    defined = [score for score in scores if not np.isnan(score)]
+    return float(np.mean(defined)) if defined else float("nan")
+
+
+def _real_training_rows(context: FitContext) -> tuple[pl.DataFrame, Floats]:
+    """Some cross-fitted features with their target, as the rows were before any resampling."""
+    if not context.resampled:
+        return training_sample(context, _ROWS_FOR_TRAINING_SCORE, context.seed)
+    table = context.table
+    sources = pl.DataFrame([table.frame[variable.id].alias(variable.name) for variable in table.inputs])
+    step = sources.height // _ROWS_FOR_TRAINING_SCORE + 1
+    return finish(context, {}).transform(sources).gather_every(step), target_of(table)[::step]
+
+
+class Experiment:
+    """The table, typed once, with the metric and the splits that all `candidates` and the `baseline` share."""
+
+    def __init__(self, given: Mapping[str, Any], X: Any, y: Any, **options: Unpack[Options]) -> None:
+        for name in options.keys() - Options.__annotations__.keys():
+            raise FeatsmithError(f"There is no option {name!r}. {suggest(name, Options.__annotations__)}")
+        self.seed = options.get("random_state", 0)
+        workflows = [entry for entry in given.values() if isinstance(entry, Workflow)]
+        model = options.get("model", workflows[0].model if workflows else "trees")
+        candidates = {
+            name: entry.candidate() if isinstance(entry, Workflow) else Candidate.of(entry, model, self.seed)
+            for name, entry in given.items()
+        }
+        recipes = [candidate.recipe for candidate in candidates.values()]
+        roles = agreed(recipes, group=options.get("group"), time=options.get("time"), task=options.get("task"))
+        roles["task"] = roles["task"] or task_for(model)
+        self._kinds = options.get("kinds")
+        self.candidates = {
+            n: replace(c, recipe=with_roles(c.recipe, roles, self._kinds)) for n, c in candidates.items()
+        }
+        # Whatever a recipe declares about a column is a fact that the baseline may use too.
+        declared = {name: kind for recipe in recipes for name, kind in (recipe.kinds or {}).items()}
+        plain = with_roles(Recipe(), roles, {**declared, **(self._kinds or {})})
+        self.baseline = Candidate(plain, model, self.seed, scale=True)
+
+        self._source = Source(X, y, as_names(options.get("drop")), plain)
+        self.table = self._source.typed(plain)
+        if not is_in_memory(self.table.rows):
+            raise FeatsmithError("Cross-validation needs the rows in memory. Collect the frame, or a sample of it.")
+        assert self.table.target is not None
+        self.target, self.y = self.table.target, target_of(self.table)
+        models = [model, *(candidate.model for candidate in candidates.values())]
+        for each in models:
+            check_model(each, self.target)
+        self.metric = choose_metric(options.get("metric"), self.target, all(map(gives_probabilities, models)))
+        self.splits = self._splits(options.get("cv", 5), options.get("repeats"))
+        self.notes = notes_on_rows(self.table, self.splits)
+
+    def table_for(self, recipe: Recipe) -> TrainingTable:
+        """The shared table, unless this recipe reads some column as another kind."""
+        labels = {name for step in recipe.named_steps.values() for name in getattr(step, "label_columns", list)()}
+        reread = [v.name for v in self.table.inputs if v.name in labels and v.kind not in STRINGS]
+        strings = any(not self._source.frame[name].dtype.is_numeric() for name in reread)
+        return self._source.typed(recipe) if strings or recipe.kinds != self.baseline.recipe.kinds else self.table
+
+    def run(self, name: str, candidate: Candidate, table: TrainingTable | None = None) -> Run:
+        table, run = table or self.table_for(candidate.recipe), Run()
+        with noting(self.notes):
+            for done, (train, test) in enumerate(self.splits):
+                announce(f"Cross-validating {name}", done, len(self.splits))
+                rows, started = table.take(train), perf_counter()
+                trained, context = candidate.train(rows)
+                run.seconds.append(perf_counter() - started)
+                run.predictions.append(trained.predict(table.take(test)))
+                run.scores.append(self.metric.score(self.y[test], run.predictions[-1]))
+                features, y = _real_training_rows(context)
+                run.training_scores.append(self.metric.score(y, trained.predictions(features)))
+                run.features.append(features.columns)
+                run.sources.append([variable.name for variable in trained.program.inputs])
+        return run
+
+    def difference(self, reference: Run, run: Run) -> Difference:
+        if len(self.splits) > 1:
+            return across_folds(self.metric, np.array(reference.scores), np.array(run.scores), self.splits)
+        test = self.table.take(self.splits.splits[0].test)
+        return on_held_out(self.metric, test, reference.predictions[0], run.predictions[0])
+
+    def description(self) -> str:
+        direction = "higher" if self.metric.greater_is_better else "lower"
+        folds = f"{len(self.splits)} fold{'s' * (len(self.splits) != 1)}"
+        return (
+            f"{self.metric.name} ({direction} is better) of the {model_name(self.baseline.model)} model, over {folds} "
+            f"split {self.splits.how}"
+        )
+
+    def all_notes(self, *runs: Run) -> tuple[str, ...]:
+        undefined = Counter(fold for run in runs for fold, score in enumerate(run.scores) if np.isnan(score))
+        extra = [f"The {self.metric.name} is undefined in {len(undefined)} fold(s), which were passed over."]
+        return tuple(dict.fromkeys([*self.notes, *(extra if undefined else [])]))
+
+    def _splits(self, cv: Any, repeats: int | None) -> Splits:
+        if repeats is None:
+            # Small tables are cheap to fit, and their folds are the noisiest.
+            repeats = 3 if len(self.y) < 1_000 else 2 if len(self.y) < 5_000 else 1
+        if not isinstance(repeats, int) or repeats < 1:
+            raise FeatsmithError(f"repeats must be a whole number of at least 1, not {repeats!r}.")
+        return cross_validation(self.table, cv, seed=self.seed, repeats=repeats)

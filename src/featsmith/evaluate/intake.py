@@ -1,0 +1,136 @@
+"""The caller's table and options as typed rows, and notes on what was done with awkward ones."""
+
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
+
+from featsmith.errors import FeatsmithError, FeatsmithWarning, suggest
+from featsmith.learn.splits import Splits, repeated_rows, target_of
+from featsmith.learn.training import TrainingTable
+from featsmith.recipe import Recipe
+from featsmith.table import frames
+from featsmith.table.infer import remembered
+
+
+def as_names(names: str | Iterable[str] | None) -> list[str]:
+    return [] if names is None else [names] if isinstance(names, str) else list(names)
+
+
+class Source:
+    """A frame of any library, or the path of a file, without the columns in `drop`."""
+
+    def __init__(self, table: Any, y: Any, drop: Sequence[str], roles: Recipe) -> None:
+        if y is None:
+            raise FeatsmithError("The target is missing. Pass its values, or the name of its column.")
+        if isinstance(table, str | PathLike):
+            from featsmith.table.read import read
+
+            table = read(table, kinds=roles.kinds)
+        self.named = frames.has_names(table)
+        self._y, self._known = y, remembered(table)
+        self._spark = frames.library_of(table) == "pyspark"
+        self.frame = table if self._spark or isinstance(table, pl.LazyFrame) else frames.to_polars(table)
+        self.columns = list(self.frame.columns if self._spark else self.frame.collect_schema())
+        for name in drop:
+            if name not in self.columns:
+                raise FeatsmithError(f"drop names {name!r}, which is not a column. {suggest(name, self.columns)}")
+            if name == roles.time:
+                raise FeatsmithError(f"{name!r} is both dropped and the time, which orders the rows. Choose one.")
+            if isinstance(y, str) and name == y:
+                raise FeatsmithError(f"{name!r} is both dropped and the target, which is never a feature anyway.")
+        # The group is no feature in any case, and is needed to split the rows.
+        self._dropped = set(drop) - {roles.group}
+
+    def typed(self, recipe: Recipe) -> TrainingTable:
+        """The rows as `recipe` reads them."""
+        kept = [name for name in self.columns if name not in self._dropped]
+        frame = self.frame
+        if self._dropped:
+            places = [self.columns.index(name) for name in kept]
+            frame = frame.drop(*self._dropped) if self._spark else frame.select(pl.nth(places))
+        known = {name: field for name, field in self._known.items() if name in kept and name != self._target_name}
+        declared = {name: kind for name, kind in (recipe.kinds or {}).items() if name not in self._dropped}
+        reader = Recipe(**(recipe.get_params(deep=False) | {"kinds": known | declared}))
+        return reader.training_table(frame, self._y, needs_target=True)
+
+    @property
+    def _target_name(self) -> str | None:
+        return self._y if isinstance(self._y, str) else None
+
+
+def agreed(recipes: Iterable[Recipe], **given: Any) -> dict[str, Any]:
+    """The group, time and task of an experiment: as given, or else as its recipes have them."""
+    recipes, roles = list(recipes), {}
+    for role, value in given.items():
+        found = list(dict.fromkeys(own for recipe in recipes if (own := getattr(recipe, role)) is not None))
+        if value is None and len(found) > 1:
+            raise FeatsmithError(f"The recipes have {role}={found[0]!r} and {role}={found[1]!r}. Pass one {role}=.")
+        roles[role] = found[0] if value is None and found else value
+    return roles
+
+
+def with_roles(recipe: Recipe, roles: Mapping[str, Any], kinds: Mapping[str, Any] | None) -> Recipe:
+    """A copy that has these roles, and these kinds beside its own."""
+    copy: Recipe = clone(recipe)
+    return copy.set_params(**roles, kinds={**(kinds or {}), **(recipe.kinds or {})} or None)
+
+
+def notes_on_rows(table: TrainingTable, splits: Splits) -> list[str]:
+    """What became of rows without a target, of tiny classes and of repeated rows."""
+    assert table.target is not None
+    y, notes = target_of(table), []
+    if unlabelled := int(np.isnan(y).sum()):
+        notes.append(unlabelled_note(unlabelled, len(y)))
+    if classes := table.target.classes:
+        counts = [[np.bincount(y[side].astype(np.intp), minlength=len(classes)) for side in split] for split in splits]
+        sizes = np.bincount(y[~np.isnan(y)].astype(np.intp), minlength=len(classes))
+        untrained, untested = (np.array(counts) == 0).any(axis=0)
+        some = "" if len(splits) == 1 else " of some folds"
+        for absent, side, fate in (
+            (untrained, "training", "no model could learn it there, and each gave it a small probability"),
+            (untested & ~untrained, "test", "the score there says nothing about it"),
+        ):
+            if absent.any():
+                named = [f"{classes[i]!r} ({sizes[i]:,} row{'s' * int(sizes[i] != 1)})" for i in np.flatnonzero(absent)]
+                listed = ", ".join(named[:5]) + (f" and {len(named) - 5} more" if len(named) > 5 else "")
+                notes.append(f"The {side} rows{some} lack the class {listed}, so {fate}.")
+    if (copies := repeated_rows(table)) is not None:
+        crossing = sum(int(np.isin(copies[test], copies[train]).sum()) for train, test in splits)
+        repeats = len(copies) - int(copies.max()) - 1
+        notes.append(
+            f"{crossing:,} test row(s) repeat a training row, so memorising pays. Leave cv a number to prevent it."
+            if crossing
+            else f"{repeats:,} row(s) repeat another. None was tested on a model that had been trained on its copy."
+        )
+    return notes
+
+
+def unlabelled_note(unlabelled: int, rows: int) -> str:
+    return f"{unlabelled:,} of {rows:,} rows have no target. They were neither trained on nor scored."
+
+
+@contextmanager
+def noting(notes: list[str]) -> Iterator[None]:
+    """Within the block, what the user should know of warnings goes into `notes`, once, however many fits give it."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        yield
+    gists = set()
+    for warning in caught:
+        if issubclass(warning.category, FeatsmithWarning):
+            note = str(warning.message)
+        elif issubclass(warning.category, ConvergenceWarning):
+            note = "The model did not converge in some fits. Scale its features, or allow it more iterations."
+        else:
+            continue
+        # Each fold words the same thing with its own numbers.
+        if (gist := "".join(filter(str.isalpha, note))) not in gists:
+            gists.add(gist)
+            notes.append(note)

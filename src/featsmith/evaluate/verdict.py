@@ -1,0 +1,72 @@
+"""The one test of a recipe against the baseline, on rows that neither has seen, and its result in a sentence."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from featsmith.evaluate.candidate import Candidate, Trained, guess
+from featsmith.evaluate.evidence import Difference
+from featsmith.evaluate.intervals import interval_text, on_held_out
+from featsmith.evaluate.results import figure
+from featsmith.learn.metrics import Metric, Predictions
+from featsmith.learn.splits import target_of
+from featsmith.learn.training import TrainingTable
+
+
+@dataclass(frozen=True)
+class Tested:
+    candidate: Candidate
+    trained: Trained
+    predictions: Predictions
+    score: float
+
+
+@dataclass(frozen=True)
+class Outcome:
+    baseline: Tested
+    recipe: Tested
+    difference: Difference
+    # Whether the recipe is clearly better than predicting one value for every row.
+    beats_guessing: bool
+
+
+@dataclass(frozen=True)
+class Bench:
+    """The two sides of a split. `how` continues the words "the rows were split"."""
+
+    train: TrainingTable
+    test: TrainingTable
+    how: str
+    metric: Metric
+
+    def tested(self, candidate: Candidate) -> Tested:
+        trained, _ = candidate.train(self.train)
+        predictions = trained.predict(self.test)
+        return Tested(candidate, trained, predictions, self.metric.score(target_of(self.test), predictions))
+
+    def outcome(self, baseline: Tested, recipe: Tested) -> Outcome:
+        difference = on_held_out(self.metric, self.test, baseline.predictions, recipe.predictions)
+        constant = guess(target_of(self.train), self.metric.target, self.test.frame.height)
+        beats_guessing = on_held_out(self.metric, self.test, constant, recipe.predictions).verdict == "better"
+        if difference.verdict == "better" and not beats_guessing:
+            # Where there is nothing to learn, the model that fits less of the noise wins, which is no help.
+            difference = replace(difference, verdict="no clear difference")
+        return Outcome(baseline, recipe, difference, beats_guessing)
+
+    def sentence(self, outcome: Outcome) -> str:
+        metric, difference = self.metric, outcome.difference
+        before, after = outcome.baseline.score, outcome.recipe.score
+        if difference.verdict == "better":
+            opening = "The recipe helped"
+        elif not outcome.beats_guessing and difference.gain == difference.gain:
+            opening = "Nothing helped, and the recipe does not clearly beat a constant guess"
+        else:
+            opening = "The recipe did harm" if difference.verdict == "worse" else "Nothing clearly helped"
+        gain, bounds = figure(difference.gain, True, 3), interval_text(difference.low, difference.high)
+        if not metric.greater_is_better and before > 0 and np.isfinite(difference.low):
+            gain, low, high = (f"{part / before:+.1%}" for part in (difference.gain, difference.low, difference.high))
+            bounds = f"{low} to {high}"
+        return (
+            f"{opening}: {metric.name} went from {figure(before)} to {figure(after)}, a gain of {gain} (95% interval "
+            f"{bounds}), on {self.test.frame.height:,} untouched rows, split {self.how}."
+        )

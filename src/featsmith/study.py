@@ -1,0 +1,304 @@
+"""The main job: split the rows, search on one part, test once on the other, and refit on all."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import fields, replace
+from functools import cached_property
+from pathlib import Path
+from textwrap import fill
+from time import perf_counter
+from typing import Any
+
+import polars as pl
+from sklearn.base import clone
+
+from featsmith.errors import FeatsmithError, suggest
+from featsmith.evaluate import gathering
+from featsmith.evaluate.candidate import Candidate, Search, as_recipe, bounded
+from featsmith.evaluate.curves import advice
+from featsmith.evaluate.evidence import Change, Evidence, Leak
+from featsmith.evaluate.figures import measure
+from featsmith.evaluate.intake import Source, agreed, as_names, notes_on_rows, noting, unlabelled_note, with_roles
+from featsmith.evaluate.leaks import find_leaks
+from featsmith.evaluate.permutation import importances
+from featsmith.evaluate.results import as_data, figure, text_table
+from featsmith.evaluate.verdict import Bench, Outcome, Tested
+from featsmith.evaluate.workflow import Workflow, task_for
+from featsmith.fitted.file import Task
+from featsmith.learn.context import FitContext
+from featsmith.learn.design import MOST_INDICATORS
+from featsmith.learn.metrics import choose_metric
+from featsmith.learn.models import check_model, gives_probabilities, model_name
+from featsmith.learn.splits import holdout, target_of
+from featsmith.learn.step import BaseStep
+from featsmith.learn.training import TARGET, TrainingTable, is_in_memory
+from featsmith.progress import announce
+from featsmith.recipe import Recipe
+
+# The search and the test use a sample of a larger table.
+_MOST_ROWS = 160_000
+_MOST_VALUES = 16_000_000
+_FEWEST_ROWS = 20
+
+
+def discover(
+    table: Any,
+    target: Any,
+    *,
+    drop: str | Sequence[str] = (),
+    keep: str | Sequence[str] = (),
+    group: str | None = None,
+    time: str | None = None,
+    metric: Any = None,
+    kinds: Mapping[str, Any] | None = None,
+    recipe: Any = None,
+    model: Any = "trees",
+    task: Task | None = None,
+    time_limit: float | None = None,
+    max_features: int | None = None,
+    portable: str | None = None,
+    random_state: int = 0,
+) -> "Study":
+    """Find features that help `model` predict `target`, and test them once on rows that the search never saw.
+
+    `table` is a frame of any library, eager or lazy, or the path of a file. `drop` leaves columns out. Suspected
+    leaks are left out too, unless `keep` names them. `group` keeps each group's rows on one side of the split, and
+    `time` tests on the latest rows. `recipe` is judged in place of a search. The other options are AutoFeatures'.
+    """
+    started = perf_counter()
+    roles = agreed([as_recipe(recipe)], group=group, time=time, task=task)
+    roles["task"] = roles["task"] or task_for(model)
+    candidate = Candidate.of(recipe, model, random_state)
+    unfitted = with_roles(candidate.recipe, roles, kinds)
+    if recipe is None:
+        from featsmith.search.auto import AutoFeatures
+
+        limits = {"time_limit": time_limit, "max_features": max_features, "portable": portable}
+        search = AutoFeatures(model=model, metric=metric, kinds=kinds, random_state=random_state, **roles, **limits)
+        candidate = replace(candidate, search=search)
+        unfitted.random_state = random_state
+
+    announce("Reading the table")
+    source = Source(table, target, as_names(drop), unfitted)
+    for name in as_names(keep):
+        if name not in source.columns:
+            raise FeatsmithError(f"keep names {name!r}, which is not a column. {suggest(name, source.columns)}")
+    whole, notes = source.typed(unfitted), list[str]()
+    assert whole.target is not None
+    check_model(model, whole.target)
+    chosen_metric = choose_metric(metric, whole.target, gives_probabilities(model))
+    rows, sample = _sampled(whole, random_state, notes)
+
+    announce("Looking for leaks")
+    leaks = _leaks(sample, set(as_names(keep)), notes)
+    whole, sample = _without(whole, leaks), _without(sample, leaks)
+    unfitted.kinds = {v.name: unfitted.kinds[v.name] for v in whole.inputs if v.name in (unfitted.kinds or {})} or None
+    splits = holdout(sample, seed=random_state)
+    notes += notes_on_rows(sample, splits)
+    ((train, test),) = splits
+    bench = Bench(sample.take(train), sample.take(test), splits.how, chosen_metric)
+
+    with noting(notes):
+        try:
+            outcome, additions, rejected = _judged(bench, replace(candidate, recipe=unfitted), notes)
+        except FeatsmithError as error:
+            hints = [f"{leak.reason} It was left out; keep={list(leak.columns)} keeps it." for leak in leaks]
+            raise FeatsmithError(" ".join([str(error), *hints])) from None
+        weighed = importances(outcome.recipe.trained, bench.test, bench.metric, gathering.STUDY_EFFORT, random_state)
+        curve = gathering.curve(bench, outcome, random_state)
+        announce("Refitting on all rows")
+        final = clone(outcome.recipe.candidate.recipe)
+        context = final.fit_on(whole, named=source.named)
+        # One more pass over a huge frame is not worth a plot.
+        plotted = gathering.plotted_sample(context if is_in_memory(whole.rows) else final.run_on(sample))
+
+    left_out = [
+        name for name in (*as_names(drop), *(n for leak in leaks for n in leak.columns)) if name != roles["group"]
+    ]
+    program, y = final.fitted_.program, target_of(bench.test)
+    evidence = Evidence(
+        verdict=bench.sentence(outcome),
+        target=whole.target.name or "target",
+        task=whole.target.task,
+        classes=tuple(map(str, whole.target.classes)),
+        model=model_name(model),
+        metric=bench.metric.name,
+        greater_is_better=bench.metric.greater_is_better,
+        baseline_score=outcome.baseline.score,
+        recipe_score=outcome.recipe.score,
+        difference=outcome.difference,
+        split=bench.how,
+        rows=rows,
+        train_rows=len(train),
+        test_rows=len(test),
+        additions=additions,
+        rejected=rejected,
+        features=gathering.feature_notes(program, {name: a.description for a in additions for name in a.features}),
+        sample=plotted,
+        feature_importances=weighed.features,
+        source_importances=weighed.sources,
+        model_importances=dict(weighed.own),
+        figures=measure(y, outcome.recipe.predictions, whole.target),
+        baseline_figures=measure(y, outcome.baseline.predictions, whole.target),
+        learning_curve=curve,
+        learning_advice=advice(curve, bench.metric),
+        coefficients=gathering.coefficients(outcome.recipe.trained),
+        needed={variable.name: variable.kind for variable in program.inputs},
+        leaks=tuple(leaks),
+        notes=tuple(notes),
+        code=(f"# Fit it without the columns {left_out!r}.\n" if left_out else "") + repr(final),
+        fitted=final.fitted_,
+        seconds=perf_counter() - started,
+    )
+    return Study(evidence, final, context, Workflow(clone(final), model, random_state=random_state))
+
+
+def _sampled(whole: TrainingTable, seed: int, notes: list[str]) -> tuple[int, TrainingTable]:
+    """The number of rows, and those to search and test on."""
+    rows, labelled = map(int, whole.rows.summarise([TARGET], "rows", "count")[:, 0])
+    if labelled < _FEWEST_ROWS:
+        raise FeatsmithError(
+            f"Only {labelled} rows have a target, and it takes at least {_FEWEST_ROWS} to hold some out for a test."
+        )
+    if labelled < rows:
+        notes.append(unlabelled_note(rows - labelled, rows))
+    sample = bounded(whole, min(_MOST_ROWS, max(20_000, _MOST_VALUES // (len(whole.inputs) + 1))), seed)
+    if (used := sample.frame.height) < labelled:
+        notes.append(f"The recipe was judged on a sample of {used:,} rows, and then fitted on all {rows:,}.")
+    return rows, sample
+
+
+def _leaks(sample: TrainingTable, keep: set[str], notes: list[str]) -> list[Leak]:
+    """Those to leave out. One can hide behind another, as a second formula for the target does."""
+    found: list[Leak] = []
+    while more := find_leaks(_without(sample, found)):
+        found += more
+    notes += [f"{leak.reason} It was kept, as asked." for leak in found if keep & set(leak.columns)]
+    leaks = [leak for leak in found if not keep & set(leak.columns)]
+    if not _without(sample, leaks).inputs:
+        if not leaks:
+            raise FeatsmithError("The table has no column left to make features from.")
+        names = [name for leak in leaks for name in leak.columns]
+        reasons = " ".join(leak.reason for leak in leaks[:3])
+        raise FeatsmithError(f"Every column looks like a leak. {reasons} If they are honest, pass keep={names}.")
+    return leaks
+
+
+def _without(table: TrainingTable, leaks: Iterable[Leak]) -> TrainingTable:
+    names = {name for leak in leaks for name in leak.columns}
+    return replace(table, inputs=tuple(variable for variable in table.inputs if variable.name not in names))
+
+
+def _judged(
+    bench: Bench, candidate: Candidate, notes: list[str]
+) -> tuple[Outcome, tuple[Change, ...], tuple[Change, ...]]:
+    """The outcome of the recipe to hand over, and the changes that are in it and that are not."""
+
+    def tested(steps: Sequence[BaseStep]) -> Tested:
+        return bench.tested(replace(candidate, recipe=clone(candidate.recipe).set_params(steps=steps), search=None))
+
+    search: Search | None = candidate.search
+    findings = None if search is None else search.search(bench.train)
+    announce("Testing on the untouched rows", 0, 2)
+    recipe = tested(candidate.recipe.steps if findings is None else findings.steps)
+    announce("Testing on the untouched rows", 1, 2)
+    baseline = bench.tested(Candidate(Recipe(), candidate.model, candidate.seed, scale=True))
+    outcome = bench.outcome(baseline, recipe)
+    if findings is None:
+        return outcome, (), ()
+    additions, rejected = (
+        tuple(Change(t.description, t.code, tuple(t.features), t.gain, t.noise) for t in trials)
+        for trials in (findings.kept, findings.rejected)
+    )
+    if outcome.difference.verdict != "worse":
+        return outcome, additions, rejected
+    announce("Testing a plain encoding")
+    plain = tested(_plain_steps(bench.train, candidate.model))
+    if bench.metric.sign * (plain.score - recipe.score) <= 0:
+        notes.append("No numeric recipe matched the baseline, so give the model the source columns as they are.")
+        return outcome, additions, rejected
+    notes.append(
+        f"The recipe that the search found did harm on the untouched rows ({bench.metric.name} {figure(recipe.score)} "
+        f"against {figure(baseline.score)}), so a plain numeric encoding of the columns is handed over in its place."
+    )
+    return bench.outcome(baseline, plain), (), additions + rejected
+
+
+def _plain_steps(table: TrainingTable, model: Any) -> list[BaseStep]:
+    """As near to the baseline's own preparation as all-numeric features can come."""
+    from featsmith.steps.categories import OneHot, Ordinal
+    from featsmith.steps.missing import FlagMissing, Impute
+    from featsmith.steps.scale import Scale
+    from featsmith.steps.time import DateParts
+
+    def named(*kinds: str) -> list[str]:
+        return [variable.name for variable in table.inputs if variable.kind in kinds]
+
+    steps: list[BaseStep] = [DateParts(named("time"), parts=["elapsed_days"])] if named("time") else []
+    if model == "trees" and named("ordered"):
+        steps.append(Ordinal(named("ordered")))
+    if strings := named("category", "address", "text", *([] if model == "trees" else ["ordered"])):
+        steps.append(OneHot(strings, max_levels=MOST_INDICATORS))
+    return steps if model == "trees" else [*steps, FlagMissing(), Impute(), Scale()]
+
+
+class Study:
+    """What `discover` found. Print it for the verdict, or see `evidence` for all of it as plain data."""
+
+    def __init__(self, evidence: Evidence, recipe: Recipe, context: FitContext, workflow: Workflow) -> None:
+        self.evidence = evidence
+        # Fitted on all rows.
+        self.recipe = recipe
+        self._context, self._workflow = context, workflow
+
+    @cached_property
+    def model(self) -> Workflow:
+        """The recipe and the model, fitted when first asked for: on all rows, or a million of a lazy frame's."""
+        announce("Fitting the model on all rows")
+        with noting([]):
+            return self._workflow.fit_model(self.recipe, self._context)
+
+    def training_features(self) -> pl.DataFrame | pl.LazyFrame:
+        """The cross-fitted features of the training rows, then the target. It is lazy if the table was."""
+        return gathering.features_with_target(self._context)
+
+    def report(self, path: str | Path) -> None:
+        """Write the evidence as one HTML file that works offline."""
+        from featsmith.report.page import save_page
+        from featsmith.report.study_page import render
+
+        save_page(render(self.evidence), path)
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row for each change that the search judged, with its gain in percent on the training rows."""
+        changes = [(c, True) for c in self.evidence.additions] + [(c, False) for c in self.evidence.rejected]
+        schema = {"change": pl.String(), "kept": pl.Boolean(), "gain": pl.Float64(), "noise": pl.Float64()}
+        return pl.DataFrame([(c.description, kept, c.gain, c.noise) for c, kept in changes], schema, orient="row")
+
+    def to_dict(self) -> dict[str, Any]:
+        """The evidence as data that `json.dumps` takes, without the sample of rows and the fitted recipe."""
+        names = [field.name for field in fields(Evidence) if field.name not in ("sample", "fitted")]
+        return {name: as_data(getattr(self.evidence, name)) for name in names}
+
+    def __repr__(self) -> str:
+        found = self.evidence
+        bought = [
+            {
+                "added by the search": c.description,
+                "features": len(c.features),
+                "loss fell by": f"{c.gain:.1f}% ± {c.noise:.1f}",
+            }
+            for c in found.additions
+        ]
+        size = f"The recipe makes {len(found.features):,} feature(s) from {len(found.needed):,} column(s)"
+        size += f", for the {found.model} model." + (
+            f" {len(found.rejected)} other change(s) were rejected." * bool(found.rejected)
+        )
+        leaks = [f"Left out as a leak: {leak.reason} keep={list(leak.columns)} keeps it." for leak in found.leaks]
+        remarks = "\n".join(fill(line, 100, subsequent_indent="  ") for line in (size, *leaks, *found.notes))
+        return "\n\n".join(filter(None, [fill(found.verdict, 100), text_table(bought), remarks]))
+
+    def _repr_html_(self) -> str:
+        from featsmith.report.page import in_notebook
+        from featsmith.report.study_page import render
+
+        return in_notebook(render(self.evidence))
