@@ -126,7 +126,7 @@ def test_a_lazy_frame_gives_the_same_features():
 @pytest.mark.parametrize("k", [0, -1, 2.5, "5", None, True, [], [3, 0]])
 @pytest.mark.parametrize("step", ["NeighbourTarget", "KnnImpute"])
 def test_a_bad_k_is_refused(step, k):
-    with pytest.raises(fs.FeatsmithError, match=f"{step}: k must be a whole number"):
+    with pytest.raises(fs.FeatsmithError, match=f"{step}: k must be"):
         getattr(fs, step)(k=k).fit(pl.DataFrame({"x": [1.0, 2.0]}), [0, 1])
 
 

@@ -7,8 +7,8 @@ import pytest
 import featsmith as fs
 
 GARBAGE = [
-    "unknown", "1.2.3", "1.2.3.4.5", "256.1.1.1", "01.2.3.4", "1.2.3.4:80", "10.0.0.0/8", "١.٢.٣.٤", ":::", "12:30",
-    "1.2.3.-4", "::1/128", "1.2.3.4\nx", "\x00", ":" * 10_000, None,
+    "unknown", "1.2.3", "1.2.3.4.5", "256.1.1.1", "01.2.3.4", "1.2.3.4:80", "10.0.0.0/8", ":::", "12:30",
+    "\u0661.2.3.4", "1.2.3.-4", "::1/128", "1.2.3.4\nx", "\x00", ":" * 10_000, None,
 ]  # fmt: skip
 
 
@@ -23,7 +23,7 @@ def parts(addresses):
 def test_parts_equal_the_standard_library():
     chance = random.Random(0)
     blocks = "0.0.0.0/0 10.0.0.0/7 127.0.0.0/8 169.254.0.0/15 172.0.0.0/10 192.168.0.0/15 224.0.0.0/3 198.16.0.0/14"
-    blocks += " 2600::/8 fc00::/6 fe80::/9 ff00::/8 ::/126 2001:db8::/31"
+    blocks += " 2600::/8 fc00::/6 fe80::/9 ff00::/8 ::/126 2600:0:0:1::/120 0:0:4::/47 2001:db8::/31"
     networks = [ipaddress.ip_network(block) for block in blocks.split()]
     addresses = [net[i] for net in networks for i in (0, -1, *(chance.randrange(net.num_addresses) for _ in range(60)))]
     for address, row in zip(addresses, parts([str(address) for address in addresses]), strict=True):

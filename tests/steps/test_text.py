@@ -9,7 +9,8 @@ import featsmith as fs
 
 ODD = [
     "Straße STRASSE straße", "İstanbul ΟΔΟΣ οδος", "naïve cafe\u0301 x² ½½", "日本語 テキスト", "a b c", "it's o'clock_ 42",
-    "tab\tand\nline\x00nul\x1cend", "😀 ok😀ok", "!!!", "K\u212a kk", "x" * 300,
+    "tab\tand\nline\x00nul\x1cend", "😀 ok😀ok", "!!!",
+    "K\u212a kk", "x" * 300,
 ]  # fmt: skip
 
 
@@ -85,7 +86,7 @@ def test_bad_options_are_refused(step, options, message):
 
 
 def test_an_absurd_output_is_refused():
-    table = pl.DataFrame({"t": pl.repeat("some text", 200_000, eager=True)})
+    table = pl.DataFrame({"t": pl.repeat("some text", 300_000, eager=True)})
     with pytest.raises(fs.FeatsmithError, match="use EmbedText"):
         fs.BagOfWords("t", words=[f"w{index}" for index in range(10_000)]).fit_transform(table)
 

@@ -51,7 +51,7 @@ class NeighbourTarget(Step):
     supervised = True
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Feature]:
-        ks = sorted({_checked_k(k) for k in np.atleast_1d(np.asarray(self.k, object)).tolist() or [self.k]})
+        ks = sorted({checks.whole("k", k, 1, MOST_NEIGHBOURS) for k in checks.listed(self.k) or [self.k]})
         if not columns:
             return
         averaged = outcomes(context)
@@ -85,7 +85,7 @@ class KnnImpute(ReplacingStep):
     accepts, suffix = NUMERIC, "imputed"
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Feature]:
-        k = _checked_k(self.k)
+        k = checks.whole("k", self.k, 1, MOST_NEIGHBOURS)
         if not columns:
             return
         values = [column.value for column in columns]
@@ -144,8 +144,3 @@ def _centres_and_scales(context: FitContext, values: Sequence[Formula], scale: b
     low, high, mean, deviation = context.rows.summarise(values, "min", "max", "mean", "std")
     usable = (low < high) & (deviation >= 1e-300) & np.isfinite(deviation) & bool(scale)
     return np.nan_to_num(np.clip(mean, low, high)), np.where(usable, deviation, 1.0)
-
-
-def _checked_k(k: Any) -> int:
-    checks.whole("k", k, 1, MOST_NEIGHBOURS)
-    return int(k)

@@ -10,9 +10,8 @@ import numpy as np
 import polars as pl
 from threadpoolctl import ThreadpoolController
 
-from featsmith.backends.kernels.batches import pieces
 from featsmith.backends.kernels.embedding import MOST_CHARACTERS, gram_counts, tfidf
-from featsmith.backends.kernels.words import word_table, words_of
+from featsmith.backends.kernels.words import words_of
 from featsmith.backends.statistics import Floats
 from featsmith.errors import FeatsmithError
 from featsmith.formula.kernel_operations import MOST_COMPONENTS, MOST_WORDS, TEXT_STATS
@@ -24,7 +23,6 @@ from featsmith.steps import checks
 from featsmith.table.schema import CATEGORICAL, STRINGS, Variable
 
 _ROWS_FOR_WORDS = 1_000_000
-_MOST_CELLS = 1_000_000_000
 _ROWS_FOR_GRAMS = 100_000
 _CHARACTERS_FOR_GRAMS = 400_000
 _MOST_GRAMS = 4_000
@@ -83,11 +81,7 @@ class BagOfWords(Step):
         given = self._given_words()
         for column in columns:
             words, idf = self._vocabulary(column, given, context)
-            if len(words) * context.rows.count() > _MOST_CELLS and getattr(context.rows, "in_memory", False):
-                raise FeatsmithError(
-                    f"{len(words):,} words of {column.name!r} on {context.rows.count():,} rows would need over 8 GB. "
-                    "Lower max_words, or use EmbedText."
-                )
+            checks.refuse_absurd(context, len(words), "Lower max_words, or use EmbedText.")
             if words:
                 counting = call("word_counts", column.value, words=words, idf=idf, wanted=[*range(len(words))])
                 counts = context.let(f"{column.name}_words", counting)
@@ -100,7 +94,7 @@ class BagOfWords(Step):
     def _given_words(self) -> list[str] | None:
         if self.words is None:
             return None
-        words = [self.words] if isinstance(self.words, str) else list(self.words)
+        words = checks.listed(self.words)
         checks.whole("The number of words", len(words), 1, MOST_WORDS)
         for word in words:
             if not isinstance(word, str) or words_of(word) != [word.lower()]:
@@ -171,16 +165,22 @@ def _idf(containing: Any, texts: int) -> Floats:
 
 def _word_usage(texts: pl.Series) -> pl.DataFrame:
     """For each "word", its "uses" and the "rows" that hold it."""
+    # Imported here, so that the other text steps do not wait for Numba.
+    from featsmith.backends.kernels.tokens import Tally, tally_words
+
     distinct = texts.cast(pl.String).fill_null("").alias("text").value_counts()
-    copies, parts, start = distinct["count"].cast(pl.Int64), [], 0
-    for piece in pieces(distinct["text"]):
-        pairs = word_table(piece).group_by("string", "word").len()
-        rows = copies.gather(pairs["string"] + start)
-        parts.append(
-            pl.DataFrame({"word": pairs["word"], "uses": pairs["len"] * rows, "rows": rows}).group_by("word").sum()
-        )
-        start += len(piece)
-    return pl.concat(parts).group_by("word").sum()
+    strings, copies = distinct["text"], distinct["count"].to_numpy().astype(float)
+
+    def usage(part: slice, tally: Tally) -> dict[str, Any]:
+        rows = copies[part].take(tally.string)
+        return {
+            "word": tally.words,
+            "uses": np.bincount(tally.word, rows * tally.uses),
+            "rows": np.bincount(tally.word, rows),
+        }
+
+    schema = {"word": pl.String, "uses": pl.Float64, "rows": pl.Float64}
+    return pl.concat(pl.DataFrame(part, schema) for part in tally_words(strings, usage)).group_by("word").sum()
 
 
 def _some_distinct(column: Variable, context: FitContext) -> list[str]:

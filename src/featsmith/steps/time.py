@@ -17,6 +17,7 @@ from featsmith.formula.nodes import Formula, call
 from featsmith.learn.changes import Change, Feature, Retire
 from featsmith.learn.context import FitContext
 from featsmith.learn.step import Step
+from featsmith.steps import checks
 from featsmith.table.schema import Variable
 
 _DAY = 86_400
@@ -59,16 +60,16 @@ class DateParts(Step):
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Change]:
         parts = self._checked_parts()
         clocks = _wall_clocks(columns, self.timezone, context)
-        timed = _have_time_of_day(clocks, context) if self.parts is None else [True] * len(columns)
+        seconds = [context.let(f"{c.name}_seconds", call("epoch_seconds", c.value)) for c in columns]
         starts = [0.0] * len(columns)
         if "elapsed_days" in parts:
-            (earliest,) = context.rows.summarise([call("epoch_seconds", column.value) for column in columns], "min")
-            starts = np.nan_to_num(earliest).tolist()
-        for column, clock, has_time, start in zip(columns, clocks, timed, starts, strict=True):
+            starts = np.nan_to_num(context.rows.summarise(seconds, "min")[0]).tolist()
+        timed = _have_time_of_day(clocks, context) if self.parts is None else [True] * len(columns)
+        for column, clock, moment, start, has_time in zip(columns, clocks, seconds, starts, timed, strict=True):
             for part in parts:
                 name = f"{column.name}_{part}"
                 if part == "elapsed_days":
-                    yield Feature(name, (call("epoch_seconds", column.value) - start) / _DAY)
+                    yield Feature(name, (moment - start) / _DAY)
                 elif has_time or part not in _CLOCK_PARTS:
                     yield Feature(name, self._formula(clock, part), period=_PERIODS.get(part))
             yield Retire(column)
@@ -89,7 +90,7 @@ class DateParts(Step):
         paired = isinstance(hours, tuple | list) and len(hours) == 2
         if not (paired and all(isinstance(hour, Real) and 0 <= hour <= 24 for hour in hours) and hours[0] != hours[1]):
             raise FeatsmithError(f"business_hours must be two different hours from 0 to 24, not {hours!r}.")
-        parts = _USUAL_PARTS if self.parts is None else np.atleast_1d(self.parts).tolist()
+        parts = _USUAL_PARTS if self.parts is None else checks.listed(self.parts)
         known = (*_USUAL_PARTS, "second")
         for part in parts or [self.parts]:
             if part not in known:

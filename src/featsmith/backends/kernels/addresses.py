@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from functools import cache, lru_cache
-from ipaddress import IPv6Address, IPv6Network, ip_network
+from ipaddress import IPv6Address, ip_network
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -65,10 +65,6 @@ def _plain_ipv4(strings: pl.Series) -> pl.Series:
     return strings.set(~strings.str.contains(f"^{_IPV4}$"), None)
 
 
-def _may_be_ipv6(strings: pl.Series) -> pl.Series:
-    return strings.str.contains(":", literal=True).arg_true()
-
-
 class IpFacts:
     def one(self, text: str | None) -> Facts:
         if text is None or (parsed := _parse(text)) is None:
@@ -91,7 +87,7 @@ class IpFacts:
         starts, facts = _ranges(4)
         found = np.where(np.isnan(numbers), -1, np.searchsorted(starts, numbers, side="right") - 1)
         table = np.array([*facts, _UNKNOWN], float).T[:, found]
-        if len(others := _may_be_ipv6(strings)):
+        if len(others := strings.str.contains(":", literal=True).arg_true()):
             table[:, others.to_numpy()] = np.array([self.one(text) for text in strings.gather(others)], float).T
         return as_vector(table, gaps=True)
 
@@ -105,7 +101,10 @@ class IpSubnet:
         if text is None or (parsed := _parse(text)) is None or parsed[0] != self._version:
             return None
         if self._version == 6:
-            return str(IPv6Network((parsed[1], self._bits), strict=False))
+            groups = [f"{parsed[1] >> shift & 0xFFFF:x}" for shift in range(112, 112 - self._bits, -16)]
+            while groups and groups[-1] == "0":
+                groups.pop()
+            return f"{':'.join(groups)}::/{self._bits}"
         return ".".join(map(str, parsed[1].to_bytes(4)[: self._bits // 8])) + self._ipv4_ending
 
     def batch(self, column: pl.Series) -> pl.Series:
@@ -121,5 +120,5 @@ class IpSubnet:
             subnets = kept.select(pl.concat_str(pl.all(), separator=".") + self._ipv4_ending).to_series()
         else:
             subnets = strings.clear(len(strings))
-        others = _may_be_ipv6(strings)
+        others = strings.str.contains(":" if self._version == 6 else "(?i):ffff:").arg_true()
         return subnets.scatter(others, pl.Series([self.one(text) for text in strings.gather(others)], dtype=pl.String))

@@ -1,14 +1,18 @@
 """What the kernels' `batch` methods share. Only they import this, so one record never pays for Polars."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-_BYTES_PER_PIECE = 4_000_000
+_Task = TypeVar("_Task")
+_Result = TypeVar("_Result")
+
+_BYTES_PER_PIECE = 2_000_000
 
 
 def as_vector(entries: Iterable[NDArray[np.float64] | pl.Series], gaps: bool = False) -> pl.Series:
@@ -18,36 +22,34 @@ def as_vector(entries: Iterable[NDArray[np.float64] | pl.Series], gaps: bool = F
     ).to_struct()
 
 
-def distinct_strings(column: pl.Series) -> tuple[pl.Series, pl.Series]:
-    """The distinct strings, with the missing value as the empty one, and each row's position among them."""
+def per_distinct(column: pl.Series, compute: Callable[[pl.Series], pl.Series], whole: bool = False) -> pl.Series:
+    """`compute` for every row, with the missing value as the empty string.
+
+    It is spared repeats, and gets a few megabytes at a time unless it asks for the `whole`.
+    """
     strings = column.cast(pl.String).fill_null("")
-    distinct = strings.unique(maintain_order=True)
-    if len(distinct) == len(strings):
-        return strings, pl.int_range(len(strings), dtype=pl.UInt32, eager=True)
-    return distinct, strings.cast(pl.Enum(distinct)).to_physical().cast(pl.UInt32)
+    distinct = strings.unique()
+    # Where few strings repeat, spreading the results over the rows would cost more than it saves.
+    direct = len(distinct) >= 0.8 * len(strings)
+    given = strings if direct else distinct
+    results = compute(given) if whole else pl.concat([compute(given[part]) for part in pieces(given)])
+    return results if direct else results.rechunk().gather(strings.cast(pl.Enum(distinct)).to_physical())
 
 
-def per_distinct(column: pl.Series, compute: Callable[[pl.Series], pl.Series]) -> pl.Series:
-    """`compute` for every row, though it sees each string once, and a bounded amount of text at a time."""
-    distinct, positions = distinct_strings(column)
-    results = pl.concat([compute(piece) for piece in pieces(distinct)])
-    return results if len(distinct) == len(column) else results.gather(positions)
-
-
-def pieces(strings: pl.Series) -> Iterator[pl.Series]:
+def pieces(strings: pl.Series) -> list[slice]:
     """Slices that hold a few megabytes each. There is always at least one."""
     ends = np.cumsum(strings.str.len_bytes().to_numpy() + 16, dtype=np.int64)
     cuts = np.flatnonzero(np.diff(ends // _BYTES_PER_PIECE)) + 1
-    for start, stop in pairwise([0, *cuts.tolist(), len(strings)]):
-        yield strings[start:stop]
+    return [slice(*bounds) for bounds in pairwise([0, *cuts.tolist(), len(strings)])]
 
 
-def in_threads(work: Callable[[int], object], count: int) -> None:
-    """Call `work` for each of range(count), on as many threads as Polars may use."""
-    threads = min(count, pl.thread_pool_size())
+def in_threads(work: Callable[[_Task], _Result], tasks: Sequence[_Task]) -> list[_Result]:
+    """Each task's result, worked out on as many threads as Polars may use.
+
+    `work` must not call Polars, whose own threads may all be waiting for kernels: that would never return.
+    """
+    threads = min(len(tasks), pl.thread_pool_size())
     if threads <= 1:
-        for index in range(count):
-            work(index)
-        return
+        return [work(task) for task in tasks]
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(work, range(count)))
+        return list(pool.map(work, tasks))

@@ -4,16 +4,13 @@ Distances are squared, and are sums of ((a − b) / scale)² in column order, so
 Candidates are always visited in the order in which they are stored: a result never depends on the other queries.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
-
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from featsmith.backends.kernels.compiling import compiled
+
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 # Points to a leaf, and leaves to a branch. Loops of this fixed length compile to vector instructions.
 FAN = 32
@@ -21,15 +18,7 @@ FAN = 32
 _FARTHEST = 1e300
 
 
-def _compiled(function: _Function) -> _Function:
-    try:
-        return cast("_Function", numba.njit(function, cache=True, nogil=True, error_model="numpy"))
-    except RuntimeError:
-        # No folder is writable, as in many containers: compile in each process.
-        return cast("_Function", numba.njit(function, nogil=True, error_model="numpy"))
-
-
-@_compiled
+@compiled
 def spatial_order(points: Floats, factors: Floats) -> Integers:
     """The order of a KD-tree over `points` (a row per column), whose cuts fall between whole leaves and branches."""
     count = points.shape[1]
@@ -72,7 +61,7 @@ def spatial_order(points: Floats, factors: Floats) -> Integers:
     return order
 
 
-@_compiled
+@compiled
 def _kth(distances: Floats, rows: Integers, count: int, k: int, spare: Floats, spare_rows: Integers) -> float:
     """The distance of the k-th nearest row among `count` candidates that hold at least k. Selects without branches."""
     for index in range(count):
@@ -96,7 +85,7 @@ def _kth(distances: Floats, rows: Integers, count: int, k: int, spare: Floats, s
         count = np.int64(kept)
 
 
-@_compiled
+@compiled
 def _keep_within(distances: Floats, rows: Integers, found: Integers, count: int, radius: float) -> int:
     kept = np.uint64(0)
     for index in range(count):
@@ -106,7 +95,7 @@ def _keep_within(distances: Floats, rows: Integers, found: Integers, count: int,
     return np.int64(kept)
 
 
-@_compiled
+@compiled
 def _mean(distances: Floats, rows: Integers, found: Integers, count: int, radius: float, k: int, of: Floats) -> float:
     """The mean over k places, of which the rows at `radius` share those that the nearer ones leave."""
     inner = outer = 0.0
@@ -119,7 +108,7 @@ def _mean(distances: Floats, rows: Integers, found: Integers, count: int, radius
     return (inner + outer / tied * (k - nearer)) / k
 
 
-@_compiled
+@compiled
 def tree_means(
     leaves: Floats,
     leaf_boxes: Floats,
@@ -202,7 +191,7 @@ def tree_means(
                 guess = radius * slack
 
 
-@_compiled
+@compiled
 def fill_gaps(donors: Floats, factors: Floats, k: int, wanted: Integers, queries: Floats, out: Floats) -> None:
     """Fill each NaN of `out` (a column per `wanted` axis) from the k `donors` (a row per axis) nearest to its query."""
     axes, total = donors.shape

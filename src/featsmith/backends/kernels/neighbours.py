@@ -109,11 +109,11 @@ class NeighbourMeans:
                 tasks += [(tree, part) for part in np.array_split(mine, len(mine) // _QUERIES_PER_TASK + 1)]
         table = np.full((len(which), self._width), np.nan)
 
-        def run(task: int) -> None:
-            tree, part = tasks[task]
+        def run(task: tuple[_Tree, Any]) -> None:
+            tree, part = task
             table[part] = tree.means(np.ascontiguousarray(queries.take(part, axis=1).T))
 
-        in_threads(run, len(tasks))
+        in_threads(run, tasks)
         return _vector(table)
 
 
@@ -151,10 +151,10 @@ class FillFromNeighbours:
         gappy = np.flatnonzero(np.isnan(table).any(axis=1))
         parts = np.array_split(gappy, min(len(gappy), len(gappy) * self._donors.size // _DONOR_CELLS_PER_TASK) + 1)
 
-        def run(task: int) -> None:
-            table[parts[task]] = self._filled(np.ascontiguousarray(queries[parts[task]]))
+        def run(part: Any) -> None:
+            table[part] = self._filled(np.ascontiguousarray(queries[part]))
 
-        in_threads(run, len(parts))
+        in_threads(run, parts)
         return _vector(table)
 
     def _filled(self, queries: Floats) -> Floats:

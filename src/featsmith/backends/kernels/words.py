@@ -21,23 +21,9 @@ def words_of(text: str) -> list[str]:
     return _find_words(text.lower())
 
 
-def word_table(strings: pl.Series) -> pl.DataFrame:
-    """`words_of` for many strings: each "word", with the position of its "string"."""
-    import polars as pl
-
-    # Beyond ASCII, Polars and Python differ on what a letter is.
-    foreign = (strings.str.len_bytes() != strings.str.len_chars()).arg_true()
-    lists = strings.clone().scatter(foreign, "").str.to_lowercase().str.extract_all("[a-z0-9_]{2,}")
-    found = pl.Series([words_of(text) for text in strings.gather(foreign)], dtype=pl.List(pl.String))
-    table = pl.concat(
-        [lists.to_frame("word").with_row_index("string"), pl.DataFrame({"string": foreign, "word": found})]
-    )
-    return table.explode("word").drop_nulls()
-
-
 class WordCounts:
     def __init__(self, words: Sequence[str], idf: Any, wanted: Sequence[int]) -> None:
-        self._words, self._idf, self._wanted = list(words), plain(idf), list(wanted)
+        self._idf = plain(idf)
         self._positions = {word: position for position, word in enumerate(words)}
         self._places = {position: place for place, position in enumerate(wanted)}
 
@@ -48,7 +34,7 @@ class WordCounts:
         if self._idf:
             weights = {position: count * self._idf[position] for position, count in weights.items()}
             length = math.hypot(*weights.values())
-        vector = [0.0] * len(self._wanted)
+        vector = [0.0] * len(self._places)
         for position, weight in weights.items():
             if position in self._places:
                 vector[self._places[position]] = weight / length
@@ -57,28 +43,28 @@ class WordCounts:
     def batch(self, column: pl.Series) -> pl.Series:
         from featsmith.backends.kernels.batches import per_distinct
 
-        return per_distinct(column, self._of_distinct)
+        return per_distinct(column, self._of_distinct, whole=True)
 
     def _of_distinct(self, strings: pl.Series) -> pl.Series:
         import numpy as np
-        import polars as pl
 
         from featsmith.backends.kernels.batches import as_vector
+        from featsmith.backends.kernels.tokens import Tally, tally_words
 
-        known = pl.col("word").cast(pl.Enum(self._words), strict=False).to_physical()
-        found = word_table(strings).with_columns(known).drop_nulls()
-        cells, counts = np.unique(
-            found["string"].to_numpy().astype(np.int64) * len(self._words) + found["word"].to_numpy(),
-            return_counts=True,
-        )
-        string, word = np.divmod(cells, len(self._words))
-        weights = counts.astype(float)
-        if self._idf:
-            weights *= np.array(self._idf)[word]
-            weights /= np.sqrt(np.bincount(string, weights**2))[string]
-        places = np.full(len(self._words), -1)
-        places[self._wanted] = np.arange(len(self._wanted))
-        kept = places[word] >= 0
-        table = np.zeros((len(self._wanted), len(strings)))
-        table[places[word[kept]], string[kept]] = weights[kept]
+        # Words outside the vocabulary take the position after its end, which has no weight and no place.
+        size = len(self._positions)
+        idf, places = np.array([*self._idf, 0.0]), np.array([self._places.get(p, -1) for p in range(size + 1)])
+        table = np.zeros((len(self._places), len(strings)))
+
+        def enter(part: slice, tally: Tally) -> None:
+            positions = np.array([self._positions.get(word, size) for word in tally.words], np.intp)
+            place = places[positions].take(tally.word)
+            kept = np.flatnonzero(place >= 0)
+            string, weights = tally.string.take(kept), tally.uses.take(kept)
+            if self._idf:
+                weighted = tally.uses * idf[positions].take(tally.word)
+                weights = weighted.take(kept) / np.sqrt(np.bincount(tally.string, weighted**2)).take(string)
+            table.ravel()[place.take(kept) * len(strings) + part.start + string] = weights
+
+        tally_words(strings, enter)
         return as_vector(table)
