@@ -55,7 +55,7 @@ def convert_frame(
     if isinstance(frame, pl.DataFrame):
         columns = frame.get_columns()
         converted = [convert(columns[position[v.field.name]], v.field, invalid).alias(v.id) for v in inputs]
-        return pl.DataFrame(converted + [columns[position[name]] for name in carry], height=frame.height)
+        return pl.DataFrame(converted + [columns[position[name]] for name in carry] or None, height=frame.height)
     dtypes = frame.collect_schema().dtypes()
     return frame.select(
         *(converting(pl.nth(position[v.name]), dtypes[position[v.name]], v.field, invalid).alias(v.id) for v in inputs),

@@ -48,7 +48,7 @@ def to_polars(table: Any, columns: Collection[str] | None = None) -> pl.DataFram
         return _from_pandas(table, wanted)
     if library == "pyarrow" and hasattr(table, "column_names"):
         named = [(table.column_names[index], table.column(index)) for index in _needed(table.column_names, wanted)]
-        return pl.DataFrame([to_series(name, column) for name, column in named], height=table.num_rows)
+        return pl.DataFrame([to_series(name, column) for name, column in named] or None, height=table.num_rows)
     if isinstance(table, dict):
         return _from_columns(table, wanted)
     if isinstance(table, list) and has_names(table):
@@ -105,7 +105,7 @@ def _from_columns(table: dict[Any, Any], wanted: set[str] | None) -> pl.DataFram
     if len(lengths := set(map(len, columns))) > 1:
         raise FeatsmithError(f"The columns differ in length, from {min(lengths):,} to {max(lengths):,} values.")
     return pl.DataFrame(
-        [to_series(names[i], columns[i]) for i in _needed(names, wanted)], height=max(lengths, default=0)
+        [to_series(names[i], columns[i]) for i in _needed(names, wanted)] or None, height=max(lengths, default=0)
     )
 
 
@@ -128,7 +128,7 @@ def _from_pandas(table: Any, wanted: set[str] | None) -> pl.DataFrame:
         if position not in series:
             column = table.iloc[:, position] if labels is None else table[labels[position]]
             series[position] = to_series(names[position], column)
-    return pl.DataFrame([series[position] for position in positions], height=len(table))
+    return pl.DataFrame([series[position] for position in positions] or None, height=len(table))
 
 
 def _from_numpy(name: str, values: NDArray[Any]) -> pl.Series:

@@ -148,7 +148,7 @@ def _declared(series: pl.Series, declared: Declared, conventions: Conventions) -
         raise FeatsmithError(f"kinds gives {name!r} the unknown kind {declared!r}. {suggest(str(declared), ALL_KINDS)}")
     kind: Any = declared
     if kind == "time":
-        return _declared_time(series, conventions)
+        return declared_time(series, conventions)
     if kind in NUMERIC:
         decimal = guess.decimal_mark(series, conventions) if isinstance(series.dtype, STRING_DTYPES) else None
         return Field(name, kind, decimal=decimal)
@@ -165,7 +165,7 @@ def _ordered(name: str, levels: Sequence[Any]) -> Field:
     return Field(name, "ordered", levels=tuple(dict.fromkeys(filter(None, map(as_text, levels)))))
 
 
-def _declared_time(series: pl.Series, conventions: Conventions) -> Field:
+def declared_time(series: pl.Series, conventions: Conventions) -> Field:
     name = series.name
     if series.dtype.is_temporal():
         return Field(name, "time", timezone=getattr(series.dtype, "time_zone", None))

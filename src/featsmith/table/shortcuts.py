@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from featsmith.table import dates
@@ -11,9 +12,16 @@ from featsmith.table.spelling import bare_number, group_marks
 from featsmith.table.values import as_text
 
 _SAMPLE = 1_000
+# Even steps could fall in with a period of the rows.
+_GOLDEN_STEPS = np.sort(np.arange(_SAMPLE) * 0.6180339887498949 % 1)
 # A column is parsed once for each pattern that it holds, such as each offset from UTC, up to this many.
 _MOST_PATTERNS = 8
-_FIRST_TIME, _LAST_TIME = datetime(dates.YEARS.start, 1, 1), datetime(dates.YEARS.stop, 1, 1)
+_MICROSECONDS = range(
+    *(
+        (datetime(year, 1, 1) - dates.EPOCH) // timedelta(microseconds=1)
+        for year in (dates.YEARS.start, dates.YEARS.stop)
+    )
+)
 
 
 def where(series: pl.Series, condition: pl.Expr) -> pl.Series:
@@ -25,8 +33,7 @@ def spread(series: pl.Series) -> pl.Series:
     """About a thousand values from all over the column."""
     if len(series) < 2 * _SAMPLE:
         return series
-    # Steps of the golden ratio, since even ones could fall in with a period of the rows.
-    return series[sorted(int(step * 0.6180339887498949 % 1 * len(series)) for step in range(_SAMPLE))]
+    return series.gather((_GOLDEN_STEPS * len(series)).astype(np.uint32))
 
 
 def distinct(series: pl.Series) -> pl.Series:
@@ -85,12 +92,14 @@ def _from_counts(counts: pl.Series, field: Field) -> pl.Series:
 def _from_text(text: pl.Series, parsed: pl.Series, field: Field) -> pl.Series:
     day_first, tried = dates.is_day_first(field.date_format), set()
     while len(tried) < _MOST_PATTERNS and text.null_count() < len(text):
-        examples = (_example(value, day_first) for value in spread(text.drop_nulls()).head(50))
+        examples = (_example(value, day_first) for value in text.drop_nulls().head(50))
         pattern, offset = next((found for found in examples if found and found[0] not in tried), ("", None))
         if not pattern:
             break
         tried.add(pattern)
-        moments = _plausible(text.str.to_datetime(pattern, time_unit="us", strict=False).dt.replace_time_zone(None))
+        parse = pl.first().str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
+        wall = text.to_frame().lazy().select(parse.dt.replace_time_zone(None)).collect(engine="streaming")
+        moments = _plausible(wall.to_series())
         if offset is not None and field.timezone:
             moments = (moments - offset).dt.replace_time_zone("UTC")
         moments = in_zone(moments, field.timezone)
@@ -116,7 +125,10 @@ def _example(text: str, day_first: bool | None) -> tuple[str, timedelta | None] 
 
 def _plausible(moments: pl.Series) -> pl.Series:
     """Polars takes 24 for a year of four digits."""
-    return where(moments, pl.first().is_between(_FIRST_TIME, _LAST_TIME, closed="left"))
+    low, high = moments.to_physical().min(), moments.to_physical().max()
+    if isinstance(low, int) and isinstance(high, int) and low in _MICROSECONDS and high in _MICROSECONDS:
+        return moments
+    return where(moments, pl.first().to_physical().is_between(_MICROSECONDS.start, _MICROSECONDS.stop, closed="left"))
 
 
 def in_zone(moments: pl.Series, zone: str | None) -> pl.Series:

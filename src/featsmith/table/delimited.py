@@ -1,0 +1,249 @@
+"""CSV and its relatives.
+
+Polars reads a regular file as it lies. Any other goes through Python's csv module first, which either names the line
+at fault or writes a regular copy.
+"""
+
+import csv
+import re
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from contextlib import closing, suppress
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from featsmith.errors import FeatsmithError
+from featsmith.table.convert import Frame
+from featsmith.table.layout import HEAD_ROWS, Row, find_header, refuse_totals, unnamed
+from featsmith.table.opening import Scratch, not_text
+from featsmith.table.source import Source
+from featsmith.table.spelling import TWO_READINGS
+
+_SEPARATORS = [",", ";", "\t", "|"]
+_SNIFFED_LINES, _SNIFFED_CHARACTERS = 60, 30_000
+_LONGEST_FIELD = 1 << 26
+_HEAD_CELLS = 200_000
+# Starts the names of working columns. No header has it, since names are stripped.
+_ASIDE = " "
+# macOS stores an accent apart from its letter.
+_COMPOSED = pl.col(pl.String).str.normalize("NFC")
+
+_WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"
+_WHOLES = re.compile(rf"(?:{_WHOLE}\n)+").fullmatch
+_FRACTIONS = re.compile(r"(?:-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?\n)+").fullmatch
+
+
+class Delimited(Source):
+    def __init__(self, path: str, file: Path, separator: str | None, scratch: Scratch, is_ascii: bool) -> None:
+        self.path, self._file, self._scratch, self._is_ascii = path, file, scratch, is_ascii
+        csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
+        self._separator, self._declares_separator = self._find_separator(separator)
+        self.point_is_usual = self._separator == ","
+        head, cells = [], 0
+        with closing(self._records()) as records:
+            for row in islice(records, HEAD_ROWS):
+                head.append(row)
+                if (cells := cells + len(row.cells)) > _HEAD_CELLS and len(head) > 30:
+                    break
+        self._header, names = find_header(path, head, "line")
+        self._all_names = [name or unnamed(index, names) for index, name in enumerate(names)]
+        self._unnamed = [stand_in for stand_in, name in zip(self._all_names, names, strict=True) if not name]
+        self._named = [index for index, name in enumerate(names) if name]
+        self._head = [row.cells for row in head if row.number > self._header.number and row.filled]
+        # What Polars reads, and how many lines it skips.
+        self._regular, self._skipped = file, self._header.number + "".join(self._header.cells).count("\n")
+        if self._starts_oddly():
+            self._regularise()
+
+    @property
+    def names(self) -> list[str]:
+        return [self._all_names[index] for index in self._named]
+
+    def collect(self, as_text: Collection[str]) -> pl.DataFrame:
+        numeric = {name: dtype for name, dtype in self._numeric_columns().items() if name not in as_text}
+        frame = self._regularly(lambda: self._parsed(numeric))
+        if all(series.has_nulls() for series in frame.get_columns()[1:]):
+            frame = frame.filter(_is_filled(frame.schema))
+        frame = frame[[name for name in frame.columns if name not in self._unnamed or _has_text(frame[name])]]
+        refuse_totals(self.path, frame.lazy(), frame.tail(1), lambda: self.place(frame.height - 1))
+        return frame if self._is_ascii else frame.with_columns(_COMPOSED)
+
+    def stream(self) -> pl.LazyFrame:
+        rows = self._regularly(self._scan)
+        rows = rows.filter(_is_filled(rows.collect_schema())).select(pl.nth(self._named))
+        last = rows.with_row_index(_ASIDE).tail(1).collect(engine="streaming")
+        refuse_totals(self.path, rows, last.drop(_ASIDE), lambda: self.place(last[_ASIDE][0]))
+        return rows if self._is_ascii else rows.with_columns(_COMPOSED)
+
+    def place(self, row: int) -> str:
+        with closing(self._data()) as rows:
+            return f"line {next(islice(rows, row, None)).number}"
+
+    def _find_separator(self, given: str | None) -> tuple[str, bool]:
+        with self._file.open(encoding="utf-8-sig", errors="replace") as stream:
+            lines = stream.read(_SNIFFED_CHARACTERS).split("\n")
+        if lines[0].count("\0") > len(lines[0]) // 4:
+            raise not_text(self.path, "UTF-8")
+        declared = re.fullmatch(r'"?sep=(.)"?\W*', lines[0], re.IGNORECASE)
+        if given is not None:
+            given = {"\\t": "\t", "tab": "\t"}.get(given, given)
+            if len(given.encode()) != 1 or given in '"\r\n':
+                raise FeatsmithError(f"separator must be one character, such as ';' or '\\t', not {given!r}.")
+            return given, bool(declared)
+        if declared:
+            return declared[1], True
+        from clevercsv import Sniffer
+
+        sample = "\n".join([line for line in lines[:-1] or lines if line.strip()][:_SNIFFED_LINES])
+        dialect = Sniffer().sniff(sample, delimiters=_SEPARATORS) if sample else None
+        return (dialect and dialect.delimiter) or ",", False
+
+    def _records(self) -> Generator[Row]:
+        spanned: list[str] = []
+
+        def noted(lines: Iterable[str]) -> Iterator[str]:
+            for line in lines:
+                spanned.append(line)
+                yield line
+
+        parse = partial(csv.reader, delimiter=self._separator, skipinitialspace=self._separator != " ")
+        number = 1
+        with self._file.open(encoding="utf-8-sig", newline="") as stream:
+            try:
+                for cells in parse(noted(chain(stream, ["\n"]))):
+                    # Leniency is for a stray space or inch mark, not for a quote that swallows the lines after it.
+                    if len(spanned) > 1:
+                        next(parse(spanned, strict=True))
+                    if number > 1 or not self._declares_separator:
+                        yield Row(number, cells)
+                    number += len(spanned)
+                    spanned.clear()
+            except csv.Error:
+                message = f'{self.path}: a quote (") on line {number} is never closed. Close it, or remove it.'
+                raise FeatsmithError(message) from None
+            except UnicodeError:
+                raise not_text(self.path, "UTF-8") from None
+
+    def _data(self) -> Generator[Row]:
+        return (row for row in self._records() if row.number > self._header.number and "".join(row.cells).strip())
+
+    def _starts_oddly(self) -> bool:
+        """Whether the first lines hold what Polars would misread without complaint."""
+        with self._file.open("rb") as stream:
+            start = stream.read(1 << 20)
+        return f'{self._separator} "'.encode() in start or re.search(rb"\r[^\n]", start) is not None
+
+    def _regularly(self, read: Callable[[], Frame]) -> Frame:
+        """What `read` gives for the file itself if every line has all its fields, or else for a regular copy."""
+        if self._regular == self._file:
+            with suppress(pl.exceptions.PolarsError):
+                rows = read()
+                if self._is_complete(rows):
+                    return rows
+            self._regularise()
+        return read()
+
+    def _is_complete(self, rows: pl.DataFrame | pl.LazyFrame) -> bool:
+        """Polars fills a short line with nulls, as if its last fields were blank. Counting separators tells."""
+        if isinstance(rows, pl.DataFrame) and not rows.to_series(-1).has_nulls():
+            return True
+        separators, quoted = 0, False
+        with self._file.open("rb") as stream:
+            for _ in range(self._skipped):
+                stream.readline()
+            while block := stream.read(1 << 18):
+                separators += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self._separator)))
+                quoted = quoted or b'"' in block
+        within = pl.col(pl.String).str.count_matches(self._separator, literal=True).cast(pl.Int64)
+        counts = [
+            pl.len().alias("all"),
+            (~pl.all_horizontal(pl.all().is_null())).sum().alias("filled"),
+            (pl.sum_horizontal(pl.lit(0), within).sum() if quoted else pl.lit(0)).alias("within"),
+        ]
+        lines, filled, in_values = rows.lazy().select(counts).collect(engine="streaming").row(0)
+        return separators - in_values in {count * (len(self._all_names) - 1) for count in (lines, filled)}
+
+    def _regularise(self) -> None:
+        copy, width = self._scratch.file(), len(self._all_names)
+        least = self._named[-1] + 1
+        with copy.open("w", encoding="utf-8", newline="") as stream:
+            writer = csv.writer(stream, delimiter=self._separator)
+            for row in self._data():
+                cells = row.cells
+                if len(cells) != width:
+                    if len(cells) < least or "".join(cells[width:]).strip():
+                        raise self._ragged(row, least)
+                    cells = (cells + [""] * width)[:width]
+                writer.writerow(cells)
+        self._regular, self._skipped = copy, 0
+
+    def _ragged(self, row: Row, width: int) -> FeatsmithError:
+        shown = self._separator.join(row.cells)[:60]
+        remedy = "Correct or remove that line"
+        if len(row.cells) > width:
+            remedy = f"Put quotes around any value that holds {self._separator!r}"
+        return FeatsmithError(
+            f"{self.path}: line {row.number} ({shown!r}) has {len(row.cells)} field(s), but the header on line "
+            f"{self._header.number} has {width}. {remedy}, or if {self._separator!r} is not the separator, pass separator=."
+        )
+
+    def _scan(self) -> pl.LazyFrame:
+        schema = dict.fromkeys(self._all_names, pl.String)
+        return pl.scan_csv(
+            self._regular,
+            has_header=False,
+            separator=self._separator,
+            skip_lines=self._skipped,
+            schema=schema,
+            glob=False,
+        )
+
+    def _parsed(self, numeric: dict[str, pl.DataType]) -> pl.DataFrame:
+        """With the `numeric` columns parsed on the way. One that turns out to hold anything else is read as text."""
+        values, doubts = [], []
+        for index, name in enumerate(self._all_names):
+            text = pl.nth(index)
+            values.append(text.cast(numeric[name], strict=False) if name in numeric else text)
+            if numeric.get(name) == pl.Int64:
+                doubts.append((text.str.starts_with("0") & (text.str.len_bytes() > 1)).alias(f"{_ASIDE}zero {index}"))
+            if name in numeric:
+                doubts.append(text.is_null().alias(f"{_ASIDE}blank {index}"))
+        frame = self._scan().select(values + doubts).collect(engine="streaming")
+        columns = {series.name: series for series in frame.get_columns()}
+        again = [
+            index
+            for index, name in enumerate(self._all_names)
+            if name in numeric
+            and (
+                columns[name].null_count() > columns[f"{_ASIDE}blank {index}"].sum()
+                or (numeric[name] == pl.Int64 and columns[f"{_ASIDE}zero {index}"].any())
+            )
+        ]
+        if again:
+            columns |= self._scan().select(pl.nth(again)).collect().to_dict()
+        return pl.DataFrame([columns[name] for name in self._all_names])
+
+    def _numeric_columns(self) -> dict[str, pl.DataType]:
+        """The columns whose first values are plainly numbers."""
+        numeric: dict[str, pl.DataType] = {}
+        for name, cells in zip(self._all_names, zip(*self._head, strict=False), strict=False):
+            values = set(cells) - {""}
+            joined = "\n".join(values) + "\n"
+            if _WHOLES(joined):
+                numeric[name] = pl.Int64()
+            elif _FRACTIONS(joined) and any("." in v and not re.match(TWO_READINGS, v) for v in values):
+                numeric[name] = pl.Float64()
+        return numeric
+
+
+def _is_filled(schema: pl.Schema) -> pl.Expr:
+    """Whether a row holds more than spaces."""
+    first = pl.first().str.strip_chars() != "" if schema.dtypes()[0] == pl.String else pl.first().is_not_null()
+    return pl.any_horizontal(first, pl.nth(range(1, len(schema))).is_not_null()).fill_null(False)
+
+
+def _has_text(series: pl.Series) -> bool:
+    return (series.drop_nulls().cast(pl.String).str.strip_chars() != "").any()

@@ -1,0 +1,171 @@
+"""Where the table lies among the rows of a text file or a sheet, and rows that do not belong in it."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import polars as pl
+
+from featsmith.errors import FeatsmithError
+from featsmith.table import dates
+from featsmith.table.spelling import MISSING_MARKS, number_with
+
+# The header is looked for among this many rows.
+HEAD_ROWS = 300
+
+_TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt|gesamtergebnis|totale|totaal|average)\b.{0,20}", re.I)
+
+
+class Row(NamedTuple):
+    # Its line in a text file, or its row in a sheet, from 1.
+    number: int
+    cells: list[str]
+
+    @property
+    def filled(self) -> int:
+        return sum(1 for cell in self.cells if cell.strip())
+
+
+class Header(NamedTuple):
+    row: Row
+    # One for each cell; "" for a column that has neither a name nor, so far, a value.
+    names: list[str]
+
+
+def find_header(path: str, head: Sequence[Row], unit: str) -> Header:
+    """The header among a file's first rows, past any title or export details. `unit` is "line" or "row"."""
+    rows = [row for row in head if row.filled]
+    if not rows:
+        raise FeatsmithError(f"{path} is empty: {unit} 1 should name the columns. Export it again.")
+    body = rows[len(rows) // 2 :][-20:]
+    width = Counter(len(row.cells) for row in reversed(body[:-1] or body)).most_common(1)[0][0]
+    width = max(width, 1)
+    used = {index for row in body for index, cell in enumerate(row.cells[:width]) if cell.strip()}
+    typed = [index for index in sorted(used) if _mostly_values(body, index)]
+    position = _header_position(rows, used, typed)
+    header, below = rows[position], rows[position + 1 :]
+    if not below:
+        raise FeatsmithError(f"{path} has a header on {unit} {header.number} but no rows below it. Export it again.")
+    if _is_data(header, typed):
+        raise FeatsmithError(
+            f"{path}: {unit} {header.number} holds values ({_shown(header)}) where the column names should be. "
+            "Put a row of names above the data."
+        )
+    words = [cell for index in typed if (cell := _cell(below[0], index)) and cell.lower() not in MISSING_MARKS]
+    if len(below) > 1 and words and not any(map(_is_value, words)) and (len(words) > 1 or not _is_full(below[0], used)):
+        raise FeatsmithError(
+            f"{path}: {unit} {below[0].number} ({_shown(below[0])}) looks like a row of units or a second header. "
+            "Remove it, leaving one row of column names."
+        )
+    names = [unicodedata.normalize("NFC", cell.strip()) for cell in header.cells]
+    if repeated := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
+        raise FeatsmithError(
+            f"{path}: the column name {repeated[0]!r} is repeated on {unit} {header.number}. Rename one of them."
+        )
+    return Header(header, [name or _stand_in(index, names, below) for index, name in enumerate(names)])
+
+
+def _header_position(rows: Sequence[Row], used: set[int], typed: list[int]) -> int:
+    def is_preamble(row: Row) -> bool:
+        # pandas leaves its index without a name.
+        named = row.filled + (len(row.cells) > 1 and not row.cells[0].strip() and 0 in used)
+        return 2 * named <= len(used) or (row.cells[0].startswith("# ") and not _is_full(row, used))
+
+    first = next((position for position, row in enumerate(rows) if not is_preamble(row)), 0)
+    # In a narrow table, export details are as wide as the header. A row of words over the numbers tells them apart.
+    for position in range(first + 1, min(len(rows) - 1, first + 20)):
+        above, row = rows[first:position], rows[position]
+        if typed and _is_full(row, used) and not any(_is_value(cell.strip()) for cell in row.cells):
+            set_apart = row.number > above[-1].number + 1
+            narrower = not any(_is_full(earlier, used) or earlier.filled >= len(used) - 1 > 2 for earlier in above)
+            details = all(earlier.filled <= 2 for earlier in above) and not _are_values(above[1:], typed)
+            if (narrower or (set_apart and details)) and not any(_cell(row, i).lower() in MISSING_MARKS for i in typed):
+                return position
+    return first
+
+
+def _cell(row: Row, index: int) -> str:
+    return row.cells[index].strip() if index < len(row.cells) else ""
+
+
+def _is_full(row: Row, used: set[int]) -> bool:
+    return all(_cell(row, index) for index in used)
+
+
+def _is_value(text: str) -> bool:
+    return number_with(text, ".") is not None or number_with(text, ",") is not None or bool(dates.match_date(text))
+
+
+def _are_values(rows: Sequence[Row], typed: list[int]) -> bool:
+    return bool(rows) and all(_is_value(_cell(row, index)) for row in rows for index in typed)
+
+
+def _mostly_values(rows: Sequence[Row], index: int) -> bool:
+    cells = [cell for row in rows[:5] if (cell := _cell(row, index)).lower() not in MISSING_MARKS]
+    return 2 * sum(map(_is_value, cells)) > len(cells)
+
+
+def _is_data(row: Row, typed: list[int]) -> bool:
+    """Numbers over all the numbers, unless they run in order as 0, 1, 2, years, dates or wavelengths do."""
+    cells = [cell for index in typed if (cell := _cell(row, index)).lower() not in MISSING_MARKS]
+    if not cells or not all(map(_is_value, cells)):
+        return False
+    numbers = [number for cell in cells if (number := number_with(cell, ".")) is not None]
+    if not numbers:
+        return len(cells) == 1 or not all(map(dates.match_date, cells))
+    if len(numbers) < len(cells):
+        return True
+    steps = {later - earlier for earlier, later in pairwise(numbers)}
+    years = all(number.is_integer() and 1800 < number < 2200 for number in numbers)
+    in_order = len(numbers) > 5 and (min(steps) > 0 or max(steps) < 0)
+    return not (years or in_order or steps == {1} or numbers == [0])
+
+
+def _stand_in(index: int, names: list[str], below: Sequence[Row]) -> str:
+    return unnamed(index, names) if any(_cell(row, index) for row in below) else ""
+
+
+def unnamed(index: int, names: Sequence[str]) -> str:
+    name = f"column_{index + 1}"
+    while name in names:
+        name += "_"
+    return name
+
+
+def _shown(row: Row) -> str:
+    return ", ".join([repr(cell.strip()[:20]) for cell in row.cells if cell.strip()][:4])
+
+
+def refuse_totals(path: str, rows: pl.LazyFrame, last: pl.DataFrame, place: Callable[[], str]) -> None:
+    """`last` is the last of `rows`. It is a totals row if it says so or has no labels, and adds up or has gaps."""
+    cells = {name: "" if value is None else str(value).strip() for name, value in last.row(0, named=True).items()}
+    words = {name: cell for name, cell in cells.items() if cell.lower() not in MISSING_MARKS and not _is_value(cell)}
+    label = next((name for name, cell in words.items() if _TOTAL.fullmatch(cell)), None)
+    gaps = not all(cells.values())
+    if len(words) > 1 or (label is None and (words or not gaps)):
+        return
+    numbers = {name: number for name, cell in cells.items() if (number := number_with(cell, ".")) is not None}
+    values = {name: pl.nth(list(cells).index(name)) for name in cells}
+    sums = [_to_number(values[name], last.schema[name]).sum().alias(f"sum {name}") for name in numbers]
+    mentions = pl.lit(0) if label is None else (values[label].str.strip_chars() == cells[label]).sum()
+    height, mentioned, *totals = (
+        rows.select(pl.len(), mentions.alias("mentions"), *sums).collect(engine="streaming").row(0)
+    )
+    adding = sum(
+        number != 0 and abs(total - 2 * number) <= 1e-6 * abs(total)
+        for total, number in zip(totals, numbers.values(), strict=True)
+    )
+    if label is None:
+        is_total = height > 4 and adding == len(numbers) > 1
+    else:
+        exact = cells[label].lower().rstrip(":") in ("total", "totals", "grand total", "sum", "summe", "gesamt")
+        is_total = mentioned == 1 and (adding > 0 or (exact and (gaps or label == last.columns[0])))
+    if is_total:
+        raise FeatsmithError(f"{path}: {place()} looks like a totals row, which is not an observation. Remove it.")
+
+
+def _to_number(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    return (column.str.strip_chars() if dtype == pl.String else column).cast(pl.Float64, strict=False)

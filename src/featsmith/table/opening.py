@@ -1,0 +1,159 @@
+"""Finding a file's format, and unpacking and decoding it."""
+
+import bz2
+import gzip
+import lzma
+import shutil
+import tempfile
+import weakref
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from featsmith.errors import FeatsmithError, suggest
+from featsmith.table.source import Source
+
+_UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+# In order of preference. Given a free choice, charset-normalizer takes Western text for Central European.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_BLOCK = 1 << 18
+
+
+class Scratch:
+    """Temporary files, which go at `close`, or when nothing refers to this any more."""
+
+    def __init__(self) -> None:
+        self._folder: Path | None = None
+        self._numbers = count()
+        self.close: Callable[[], object] = lambda: None
+
+    def file(self) -> Path:
+        if self._folder is None:
+            self._folder = Path(tempfile.mkdtemp(prefix="featsmith-"))
+            self.close = weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        return self._folder / str(next(self._numbers))
+
+
+@contextmanager
+def reading(path: str | Path) -> Iterator[None]:
+    """Turn what the file system and the parsers raise into an error that names the file."""
+    try:
+        yield
+    except FileNotFoundError:
+        folder = Path(path).expanduser().parent
+        hint = suggest(Path(path).name, [entry.name for entry in folder.iterdir()] if folder.is_dir() else [])
+        raise FeatsmithError(
+            f"There is no file {path}. {hint if hint.startswith('Did') else 'Check the path.'}"
+        ) from None
+    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, pl.exceptions.PolarsError) as error:
+        detail = str(error).partition("\n")[0][:200]
+        raise FeatsmithError(f"{path} is damaged or cut short ({detail}). Save or copy it again.") from None
+    except OSError as error:
+        raise FeatsmithError(f"Cannot read {path}: {error.strerror or error}.") from None
+
+
+def open_source(
+    path: str | Path, scratch: Scratch, separator: str | None, encoding: str | None, sheet: str | int | None
+) -> Source:
+    """The format goes by the file's first bytes, and for JSON by its name."""
+    name, file = str(path), Path(path).expanduser().absolute()
+    if file.is_fifo() or file.is_char_device():
+        file = _copied(file, open, scratch)
+    start = _start_of(file)
+    if unpack := next((opener for magic, opener in _UNPACKERS.items() if start.startswith(magic)), None):
+        file = _copied(file, unpack, scratch)
+        start = _start_of(file)
+    if start.startswith(_WORKBOOKS):
+        from featsmith.table.workbook import open_sheet
+
+        return open_sheet(name, file, sheet)
+    if sheet is not None:
+        raise FeatsmithError(f"{name} is not a workbook, so it has no sheet {sheet!r}. Leave sheet out.")
+    if start.startswith(b"PAR1"):
+        return Source(name, pl.scan_parquet(file, glob=False, hive_partitioning=False))
+    if start.startswith(b"ARROW1"):
+        return Source(name, pl.scan_ipc(file, glob=False, hive_partitioning=False))
+    if start.startswith(b"\xff\xff\xff\xff"):
+        return Source(name, pl.read_ipc_stream(file.read_bytes()).lazy())
+    if not start:
+        raise FeatsmithError(f"{name} is empty: line 1 should name the columns. Export it again.")
+    suffix = next((s for s in reversed(Path(name.lower()).suffixes) if s not in (".gz", ".bz2", ".xz")), "")
+    if suffix in (".parquet", ".arrow", ".feather", ".xlsx"):
+        raise FeatsmithError(f"{name} is damaged, or is not the {suffix} file that its name says. Save it again.")
+    is_json = suffix in (".jsonl", ".ndjson", ".json")
+    file, is_ascii = _as_utf8(name, file, encoding, scratch, keep_mark=not is_json)
+    if not is_json:
+        from featsmith.table.delimited import Delimited
+
+        return Delimited(name, file, separator, scratch, is_ascii)
+    if _start_of(file).lstrip().startswith(b"["):
+        return Source(name, pl.read_json(file.read_bytes(), infer_schema_length=None).lazy())
+    # Opened here, because Polars would take brackets in the path for a pattern.
+    with file.open("rb") as lines:
+        return Source(name, pl.scan_ndjson(lines, infer_schema_length=None))
+
+
+def _start_of(file: Path) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(8)
+
+
+def _copied(file: Path, opener: Callable[..., Any], scratch: Scratch) -> Path:
+    copy = scratch.file()
+    with opener(file, "rb") as source, copy.open("wb") as target:
+        shutil.copyfileobj(source, target, _BLOCK)
+    return copy
+
+
+def _as_utf8(name: str, file: Path, encoding: str | None, scratch: Scratch, keep_mark: bool) -> tuple[Path, bool]:
+    """The file in UTF-8, and whether it is known to be plain ASCII."""
+    if encoding is None:
+        sample = _beyond_ascii(file)
+        if not sample:
+            return file, True
+        encoding = _detect(name, sample)
+    if encoding == "utf_8" and (keep_mark or not _start_of(file).startswith(b"\xef\xbb\xbf")):
+        return file, False
+    copy = scratch.file()
+    try:
+        with file.open(encoding=encoding) as source, copy.open("w", encoding="utf-8", newline="") as target:
+            target.write(source.read(1).lstrip("\ufeff"))
+            shutil.copyfileobj(source, target, _BLOCK)
+    except LookupError:
+        raise FeatsmithError(f"encoding={encoding!r} is not a character set. Try 'utf-8' or 'cp1252'.") from None
+    except UnicodeError:
+        raise not_text(name, encoding) from None
+    return copy, False
+
+
+def _beyond_ascii(file: Path) -> bytes:
+    """Some whole lines that show the character set, or nothing for a file that is ASCII throughout."""
+    with file.open("rb") as stream:
+        while block := stream.read(_BLOCK):
+            if block.startswith((b"\xff\xfe", b"\xfe\xff")):
+                return block[:256]
+            if not block.isascii():
+                lines = (block + stream.readline(_BLOCK)).splitlines(keepends=True)
+                return b"".join([line for line in lines if not line.isascii()][:50])
+    return b""
+
+
+def _detect(name: str, sample: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # No threshold: a table's symbols and codes look like a mess to a detector that expects prose.
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=float("inf"), preemptive_behaviour=False)
+    possible = {encoding for match in matches for encoding in match.could_be_from_charset}
+    if possible.isdisjoint(_ENCODINGS):
+        raise not_text(name, "UTF-8, UTF-16 or Windows-1252")
+    return min(possible.intersection(_ENCODINGS), key=_ENCODINGS.index)
+
+
+def not_text(name: str, encoding: str) -> FeatsmithError:
+    return FeatsmithError(f"{name} is not text in {encoding}. Name its character set, as in encoding='cp1251'.")

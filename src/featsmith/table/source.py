@@ -1,0 +1,33 @@
+"""A file as a table of raw columns, before any kind is decided."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import polars as pl
+
+
+@dataclass
+class Source:
+    """This base serves files that hold their own names and types; `rows` is a scan of one."""
+
+    # The file as the user named it.
+    path: str
+    rows: pl.LazyFrame
+    # Whether 1.234 is a fraction when nothing in the file says otherwise.
+    point_is_usual: bool = True
+
+    @property
+    def names(self) -> list[str]:
+        return self.rows.collect_schema().names()
+
+    def collect(self, as_text: Collection[str]) -> pl.DataFrame:
+        """All rows. Where the file is text, the columns in `as_text` stay so."""
+        return self.rows.collect()
+
+    def stream(self) -> pl.LazyFrame:
+        """All rows, to be read in batches."""
+        return self.rows
+
+    def place(self, row: int) -> str:
+        """Where the user finds a row, given its position."""
+        return f"row {row + 1}"

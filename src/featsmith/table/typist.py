@@ -1,0 +1,227 @@
+"""Giving a file's raw columns their kinds: as found, as declared, or as a recipe learnt them."""
+
+import warnings
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, Literal, NamedTuple, TypedDict
+
+import polars as pl
+from msgspec.structs import replace
+
+from featsmith.errors import FeatsmithError, FeatsmithWarning, suggest
+from featsmith.table import dates, guess
+from featsmith.table.convert import STRING_DTYPES, convert
+from featsmith.table.guess import Ambiguous, Conventions
+from featsmith.table.headers import lacking, respellings
+from featsmith.table.infer import Declared, as_clock, declared_time, infer_field, pinned
+from featsmith.table.schema import STRINGS, Field, Invalid
+from featsmith.table.source import Source
+from featsmith.table.spelling import ID_SIZE, LEVEL_MARKS
+from featsmith.table.values import InvalidValue, as_text, check_invalid
+
+Marks = Sequence[str | float]
+
+
+class ReadOptions(TypedDict, total=False):
+    """The options of `read`."""
+
+    kinds: Mapping[str, Declared] | None
+    missing: Marks | Mapping[str, Marks] | None
+    separator: str | None
+    decimal: Literal[".", ","] | None
+    day_first: bool | None
+    encoding: str | None
+    sheet: str | int | None
+    like: Any
+    invalid: Invalid
+
+
+class Typed(NamedTuple):
+    field: Field
+    values: pl.Series
+
+
+class Typist:
+    def __init__(
+        self, source: Source, drop: Collection[str], keep: Sequence[str], time: str | None, options: ReadOptions
+    ) -> None:
+        if unknown := options.keys() - ReadOptions.__annotations__.keys():
+            raise TypeError(
+                f"There is no option {min(unknown)!r}. {suggest(min(unknown), ReadOptions.__annotations__)}"
+            )
+        if options.get("decimal") not in (None, ".", ","):
+            raise FeatsmithError(f"decimal must be '.' or ',', not {options['decimal']!r}.")
+        if options.get("day_first") not in (None, True, False):
+            raise FeatsmithError(f"day_first must be True or False, not {options['day_first']!r}.")
+        self._invalid = options.get("invalid", "error")
+        check_invalid(self._invalid)
+        self.source, self._options, self._time = source, options, time
+        self._kinds, self._missing = dict(options.get("kinds") or {}), options.get("missing") or ()
+        self.replays = options.get("like") is not None
+        self._learnt, roles = _learnt(options["like"]) if self.replays else ({}, [])
+        present = source.names
+        self.renames = respellings([*self._learnt, *roles], present)
+        names = [self.renames.get(name, name) for name in present]
+        if absent := sorted(self._learnt.keys() - names):
+            raise FeatsmithError(f"{source.path}: {lacking(absent, names)}")
+        spelt = {wanted: name for name, wanted in respellings(keep, names).items()}
+        # From the name that the caller gave to the one in the frame.
+        self.kept = {given: spelt.get(given, given) for given in keep}
+        marked = self._missing if isinstance(self._missing, Mapping) else ()
+        for option, given in {"kinds": self._kinds, "missing": marked, "keep": self.kept.values()}.items():
+            if unknown := set(given).difference(names):
+                hint = suggest(str(min(unknown)), names)
+                raise FeatsmithError(f"{option} names {min(unknown)!r}, which is not a column of {source.path}. {hint}")
+        self._dropped, self._needed = set(drop), {*self._learnt, *roles, *self._kinds}
+
+    def textual(self) -> set[str]:
+        """The columns, by the file's names, whose text must not be parsed as numbers on the way in."""
+        kinds = self._learnt | self._kinds
+        labels = {name for name, kind in kinds.items() if getattr(kind, "kind", kind) not in ("number", "flag", "time")}
+        wanted = labels | set(self.kept.values())
+        comma = self._options.get("decimal") == ","
+        return {name for name in self.source.names if comma or self.renames.get(name, name) in wanted}
+
+    def decide(self, columns: list[pl.Series], position: Callable[[int], int]) -> dict[str, Typed]:
+        """The columns that get a kind. `position` says where in the file a row of these columns is."""
+        if not (self.replays or (columns and len(columns[0]))):
+            raise FeatsmithError(f"{self.source.path} has no rows. Export it again.")
+        conventions = Conventions(
+            self._options.get("decimal"), self._options.get("day_first"), columns, self.source.point_is_usual
+        )
+        decided = {}
+        for series in columns:
+            if series.name in self._dropped:
+                continue
+            if self.replays and series.name not in self._needed:
+                with suppress(FeatsmithError), warnings.catch_warnings(action="ignore", category=FeatsmithWarning):
+                    decided[series.name] = self._typed(series, conventions)
+                continue
+            with self._naming_the_line(series, position):
+                decided[series.name] = self._typed(series, conventions)
+        return decided
+
+    def streamed(self, column: pl.Expr, position: pl.Expr, sample: pl.Series, decided: Typed | None) -> pl.Expr:
+        """A lazy frame's column, read as its sample was."""
+        if decided is None or (self.replays and sample.name not in self._needed):
+            return column
+        field = decided.field
+        if sample.dtype.is_integer() and field.value_type == "number" and not field.missing:
+            return column
+        # Later rows may have fractions.
+        dtype = pl.Float64() if field.value_type == "number" else decided.values.dtype
+
+        def read_batch(batch: Sequence[pl.Series]) -> pl.Series:
+            with self._naming_the_line(batch[0], batch[1].item):
+                return self._values(batch[0], field).cast(dtype)
+
+        return pl.map_batches([column, position], read_batch, dtype, is_elementwise=True)
+
+    @contextmanager
+    def _naming_the_line(self, series: pl.Series, position: Callable[[int], int]) -> Iterator[None]:
+        try:
+            yield
+        except InvalidValue as error:
+            row = position(error.row or 0)
+            place = f"{self.source.place(row)} of {self.source.path}"
+            place += "" if place.startswith("row") else f" (row {row + 1} of the data)"
+            units = "If that is a row of units, remove it; otherwise correct the value." if row == 0 else ""
+            raise InvalidValue(error.field, error.value, row, error.cause or units, place) from None
+        except Ambiguous as error:
+            row = position(series.cast(pl.String).str.strip_chars().index_of(error.value) or 0)
+            raise FeatsmithError(
+                f"Column {error.column!r} has values such as {error.value!r} ({self.source.place(row)} of "
+                f"{self.source.path}), which could be {error.readings}. Pass {error.option}."
+            ) from None
+
+    def _typed(self, series: pl.Series, conventions: Conventions) -> Typed:
+        name, declared = series.name, self._kinds.get(series.name)
+        learnt = conventions.learnt = self._learnt.get(name)
+        marks = tuple(dict.fromkeys((*(learnt.missing if learnt else ()), *self._marks(name))))
+        given = series
+        if marks and series.dtype == pl.String:
+            given = series.set(series.str.strip_chars().is_in(marks).fill_null(False), None)
+        if learnt is not None and declared is None:
+            field = _replayed(given, learnt, conventions)
+        else:
+            field = infer_field(given, declared, conventions)
+            if name == self._time and declared is None:
+                field = as_clock(given, field)
+            if field.kind == "number" and given.dtype.is_float() and not self.source.point_is_usual:
+                field = replace(field, decimal=".")
+            if self._invalid == "missing" and field.value_type != "string":
+                field = replace(field, invalid="missing")
+        if marks:
+            field = replace(field, missing=tuple(dict.fromkeys(field.missing + marks)))
+        values = self._values(series, field)
+        if field.value_type == "number":
+            values = _whole_if_written_so(values, series)
+        elif (
+            field.kind in STRINGS
+            and field.levels is None
+            and not _shows_its_kind(values, field, bool(declared or learnt))
+        ):
+            values = values.cast(pl.String).cast(pinned(field.kind))
+        return Typed(field, values)
+
+    def _values(self, series: pl.Series, field: Field) -> pl.Series:
+        if series.dtype.is_integer() and field.value_type == "number" and not field.missing:
+            return series
+        if field.value_type == "string" and field.name in self._learnt:
+            # Unseen levels stay, even in an ordered category, so that they can be reported.
+            unseen = tuple(mark for mark in LEVEL_MARKS if mark not in (*field.level_marks, *(field.levels or ())))
+            field = replace(field, levels=None, missing=field.missing + unseen)
+        values = convert(series, field, self._invalid)
+        return values.cast(pl.Boolean) if field.value_type == "flag" else values
+
+    def _marks(self, name: str) -> list[str]:
+        marks = self._missing.get(name, ()) if isinstance(self._missing, Mapping) else self._missing
+        return list(filter(None, map(as_text, [marks] if isinstance(marks, str | int | float) else marks)))
+
+
+def _learnt(like: Any) -> tuple[dict[str, Field], list[str]]:
+    """A fitted recipe's inputs by name, and the names of its target, group and time."""
+    holder = getattr(like, "recipe_", None) or getattr(like, "recipe", None) or like
+    fitted = getattr(holder, "fitted_", holder)
+    if not hasattr(fitted, "inputs"):
+        raise FeatsmithError(f"like takes a fitted recipe, such as fs.load gives, not {like!r:.60}. Fit it first.")
+    content = getattr(fitted, "content", None)
+    options = getattr(content, "options", {})
+    roles = [getattr(getattr(content, "target", None), "name", None), options.get("group"), options.get("time")]
+    return {field.name: field for field in fitted.inputs}, [name for name in roles if isinstance(name, str)]
+
+
+def _replayed(series: pl.Series, learnt: Field, conventions: Conventions) -> Field:
+    """The learnt kind, as this file writes it: the file may come from another program or locale."""
+    text = isinstance(series.dtype, STRING_DTYPES)
+    if learnt.kind == "time" and (text or series.dtype.is_numeric()):
+        found = declared_time(series, conventions)
+        # Any number could pass for a year or a Unix time, so only the learnt count is taken for one.
+        if found.date_format not in (None, "%Y", *dates.COUNTS.keys() - {"spreadsheet days"}):
+            return replace(learnt, date_format=found.date_format, decimal=found.decimal)
+        return replace(learnt, decimal=found.decimal)
+    if text and learnt.value_type in ("number", "flag"):
+        return replace(learnt, decimal=guess.decimal_mark(series, conventions) or learnt.decimal)
+    return learnt
+
+
+def _whole_if_written_so(numbers: pl.Series, raw: pl.Series) -> pl.Series:
+    """Whole numbers as Int64, so that classes and counts look as the file has them."""
+    if raw.dtype.is_float() or numbers.dtype.is_integer() or not numbers.count():
+        return numbers
+    head = zip(numbers.head(20), raw.head(20), strict=True)
+    if any(
+        number is not None and (number % 1 or str(text).endswith((".0", ",0", ".00", ",00"))) for number, text in head
+    ):
+        return numbers
+    return numbers.cast(pl.Int64) if ((numbers == numbers.floor()) & (numbers.abs() < ID_SIZE)).all() else numbers
+
+
+def _shows_its_kind(values: pl.Series, field: Field, imposed: bool) -> bool:
+    """Whether the strings alone would be given this kind again."""
+    if not (imposed or field.missing):
+        return True
+    try:
+        return infer_field(values, None, Conventions()).kind == field.kind
+    except Ambiguous:
+        return False
