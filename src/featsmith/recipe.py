@@ -139,6 +139,8 @@ class Recipe(Transformer):
         named = self.named_steps
         if replaced := {name: params.pop(name) for name in named.keys() & params.keys()}:
             named |= replaced
+            # As in a Pipeline, so that a grid can try going without a step.
+            named = {name: step for name, step in named.items() if step not in (None, "passthrough")}
             self.steps = list(named.values())
         for key, value in params.items():
             name, _, parameter = key.partition("__")

@@ -172,6 +172,9 @@ _OTHERS = {
     "Ordinal-order": [fs.Ordinal("size", order=["L", "M", "S"])],
     "TargetEncode-joint": [fs.TargetEncode([("city", "size"), "count"])],
     "GroupStat-two-keys": [fs.GroupStat("amount", by=["city", "member"], stats=["mean", "ratio"])],
+    "Scorecard-terms": [
+        fs.Scorecard(["count"], tables=[("city", "size")], slopes=[("signed", "city")], surfaces=[("lat", "lon")])
+    ],
     "SelectBest-cv": [fs.TargetEncode("city"), fs.SelectBest(["city", "signed", "lat"], k="cv", model="linear")],
     "dates-then-cycles": [fs.DateParts(parts=["hour", "weekday"]), fs.Cyclical(), fs.Holidays(country="DE")],
     "bins-then-indicators": [fs.Bin("amount", bins=4), fs.LumpRare(min_share=0.1), fs.OneHot()],

@@ -24,7 +24,7 @@ from featsmith.learn.models import gives_probabilities, predicts
 from featsmith.learn.row_step import LEFT_OUT
 from featsmith.learn.splits import target_of
 from featsmith.learn.target import encode_target
-from featsmith.learn.training import TARGET, TrainingTable, _target_values
+from featsmith.learn.training import TARGET, TrainingTable, target_values
 from featsmith.learn.transformer import mention_unlabelled
 from featsmith.recipe import Recipe
 from featsmith.table import frames
@@ -155,7 +155,7 @@ class Workflow(BaseEstimator):
     def _labelled(self, X: Any, y: Any) -> tuple[TrainingTable, int]:
         """The rows that have a target, with their places as "row", and how many more are of an unknown class."""
         frame, inputs = self._frame(X), self._fitted.program.inputs
-        values = frames.to_series(TARGET.id, frame[y]) if isinstance(y, str) else _target_values(y, frame.height)
+        values = target_values(frame, y)
         encoded = encode_target(values, self._target).alias(TARGET.id)
         typed = convert_frame(frame, inputs).with_columns(encoded).with_row_index("row").drop_nulls(TARGET.id)
         if typed.is_empty():

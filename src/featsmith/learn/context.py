@@ -128,8 +128,10 @@ class FitContext:
     def column(self, name: str) -> Variable:
         """The column that has this name now."""
         if name not in self.columns:
-            if self.table.target and name == self.table.target.name:
-                raise FeatsmithError(f"{name!r} is the target, which is never a feature.")
+            target = self.table.target or self.table.unread_target
+            for role, taken in (("target", target and target.name), ("group", self.table.group_name)):
+                if name == taken:
+                    raise FeatsmithError(f"{name!r} is the {role}, which is never a feature.")
             raise FeatsmithError(f"There is no column {name!r} at this point. {suggest(str(name), self.columns)}")
         return self.columns[name]
 
@@ -190,7 +192,8 @@ class FitContext:
         """For row steps: every current column under its id, with POSITION, and TARGET and FOLD where they exist."""
         ids = [column.id for column in self.columns.values()]
         ids += [id for id in (TARGET.id, FOLD.id, POSITION.id) if id in self.rows.types]
-        frame = in_memory(self.rows, ids)[ids]
+        frame = in_memory(self.rows, ids)
+        frame = frame[ids] if ids else pl.DataFrame(height=frame.height)
         return frame if self.resampled else frame.with_row_index(POSITION.id)
 
     def fork(self) -> FitContext:

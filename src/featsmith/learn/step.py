@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import KW_ONLY
 from functools import cache
 from itertools import takewhile
+from numbers import Integral
 from typing import (
     TYPE_CHECKING,
     Any,
@@ -60,7 +61,7 @@ class _Declarative:
 class BaseStep(_Declarative, BaseEstimator):
     """What column steps and row steps share: parameters, the choice of columns, and being stored.
 
-    A parameter annotated with `Literal` is checked against its choices.
+    A parameter annotated with `Literal` or `bool` is checked against its choices.
     """
 
     columns: Columns | None = None
@@ -114,6 +115,12 @@ class BaseStep(_Declarative, BaseEstimator):
             return self.columns.names()
         entries: Iterable[Any] = self.columns if _is_many(self.columns) else [self.columns]
         names = [name for entry in entries for name in (entry if _is_many(entry) else [entry])]
+        for name in names:
+            if not isinstance(name, str | Integral):
+                raise FeatsmithError(
+                    f"{type(self).__name__}: columns must be a name, a list of names or one selector, and {name!r} is "
+                    "no name. Selectors combine with |, & and -, and other options are given by keyword."
+                )
         return list(dict.fromkeys(name if isinstance(name, str) else f"x{name}" for name in names))
 
     def choose_columns(self, context: FitContext) -> list[Variable]:
@@ -254,10 +261,5 @@ def _is_many(entry: object) -> bool:
 
 @cache
 def _choices(step_class: type) -> dict[str, tuple[Any, ...]]:
-    return {name: get_args(hint) for name, hint in get_type_hints(step_class).items() if get_origin(hint) is Literal}
-
-
-def check_number(name: str, value: Any, low: float, high: float = float("inf"), *, whole: bool = False) -> None:
-    """Refuse a parameter that is not a number in [low, high]."""
-    if isinstance(value, bool) or not (isinstance(value, int if whole else int | float) and low <= value <= high):
-        raise FeatsmithError(f"{name} must be a {'whole ' * whole}number from {low:g} to {high:g}, not {value!r}.")
+    hints = {name: Literal[True, False] if hint is bool else hint for name, hint in get_type_hints(step_class).items()}
+    return {name: get_args(hint) for name, hint in hints.items() if get_origin(hint) is Literal}

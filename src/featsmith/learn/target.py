@@ -15,6 +15,11 @@ MOST_NUMERIC_CLASSES = 10
 MOST_CLASSES = 1_000
 
 
+def check_task(task: Task | None) -> None:
+    if task is not None and task not in get_args(Task):
+        raise FeatsmithError(f"task must be 'binary', 'multiclass' or 'regression', not {task!r}.")
+
+
 def describe_target(
     values: pl.Series, task: Task | None, name: str | None, rows: int | None = None, wants_classes: bool = False
 ) -> Target:
@@ -23,8 +28,7 @@ def describe_target(
     With `wants_classes`, whole numbers that repeat are classes even if there are many of them.
     """
     most = MOST_CLASSES if wants_classes else MOST_NUMERIC_CLASSES
-    if task is not None and task not in get_args(Task):
-        raise FeatsmithError(f"task must be 'binary', 'multiclass' or 'regression', not {task!r}.")
+    check_task(task)
     label = f"The target {name!r}" if name else "The target"
     if values.dtype.is_temporal() or values.dtype.is_nested():
         raise FeatsmithError(f"{label} holds values of type {values.dtype}. Predict a number or a class.")
@@ -59,6 +63,7 @@ def describe_target(
 
 def record_target(values: pl.Series, task: Task | None) -> Target:
     """The target of a recipe that never reads it, and so has no reason to refuse it."""
+    check_task(task)
     try:
         return describe_target(values, task, values.name)
     except FeatsmithError:
@@ -70,10 +75,14 @@ def encode_target(values: pl.Series, target: Target) -> pl.Series:
     """Float64, with null where the target is missing or is a class that `target` does not list."""
     if target.task == "regression":
         return convert(values, Field(target.name or "target", "number"))
-    labels = _labels(values)
-    classes = pl.Series(target.classes).cast(labels.dtype)
-    if labels.dtype == pl.String:
-        return labels.cast(pl.Enum(classes), strict=False).to_physical().cast(pl.Float64)
+    labels, classes = _labels(values), pl.Series(target.classes)
+    if pl.String in (labels.dtype, classes.dtype):
+        levels = pl.Enum(_as_levels(classes))
+        text = labels if labels.dtype == pl.String else _as_levels(labels)
+        return text.cast(levels, strict=False).to_physical().cast(pl.Float64)
+    if labels.dtype != classes.dtype:
+        common = pl.Float64 if labels.dtype.is_float() or classes.dtype.is_float() else pl.Int64
+        labels, classes = labels.cast(common), classes.cast(common)
     if _has_no_others(labels, classes):
         first = float(classes[0])
         return labels.cast(pl.Float64) - first if first else labels.cast(pl.Float64)
@@ -99,4 +108,8 @@ def _labels(values: pl.Series) -> pl.Series:
         return convert(values, Field(values.name, "number"))
     if values.dtype.is_integer() or values.dtype == pl.Boolean:
         return values
+    return _as_levels(values)
+
+
+def _as_levels(values: pl.Series) -> pl.Series:
     return convert(values, Field(values.name, "category")).cast(pl.String)

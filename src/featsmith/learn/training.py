@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from featsmith.backends.polars.rows import PolarsRows
+from featsmith.backends.source import Encoded, Source, source_of
 from featsmith.backends.statistics import Rows
 from featsmith.errors import FeatsmithError, suggest
 from featsmith.fitted.file import Target, Task
@@ -40,6 +41,7 @@ class TrainingTable:
     time: Column | None = None
     # A target that was named but that no step reads. It is only recorded, and `rows` has no TARGET.
     unread_target: Target | None = None
+    group_name: str | None = None
 
     @property
     def frame(self) -> pl.DataFrame:
@@ -88,8 +90,8 @@ def training_table(
 
     A column that the recipe `discards` unread is left as text, so that nothing in it can be refused.
     """
-    frame = X if isinstance(X, pl.LazyFrame) else frames.to_polars(X)
-    head = frame.head(_ROWS_FOR_KINDS).collect() if isinstance(frame, pl.LazyFrame) else frame
+    source = source_of(X)
+    head = frames.to_polars(X) if source is None else source.head(_ROWS_FOR_KINDS)
     target_name = _check_names(head, y, group, time)
     kinds = dict(kinds or {})
     for name in kinds:
@@ -110,23 +112,21 @@ def training_table(
     types: dict[str, ValueType] = {variable.id: variable.field.value_type for variable in variables}
 
     target = None
-    converted: pl.DataFrame | pl.LazyFrame
-    if y is None or not needs_target:
-        converted = (
-            convert_frame(frame, variables) if isinstance(frame, pl.LazyFrame) else convert_frame(head, variables)
-        )
-    elif isinstance(frame, pl.LazyFrame):
-        converted, target = _with_lazy_target(frame, variables, y, task)
-    else:
-        values = frame[y] if isinstance(y, str) else _target_values(y, frame.height)
-        target = describe_target(values, task, target_name, wants_classes=wants_classes)
-        converted = convert_frame(frame, variables).with_columns(encode_target(values, target).alias(TARGET.id))
-    if target is not None:
+    if y is not None and needs_target:
         types[TARGET.id] = "number"
+    if source is not None:
+        rows, target = _rows_of(source, variables, types, y, task, wants_classes)
+    elif TARGET.id in types:
+        values = target_values(head, y)
+        target = describe_target(values, task, target_name, wants_classes=wants_classes)
+        encoded = encode_target(values, target).alias(TARGET.id)
+        rows = PolarsRows(convert_frame(head, variables).with_columns(encoded), types)
+    else:
+        rows = PolarsRows(convert_frame(head, variables), types)
     inputs = tuple(variable for variable in variables if variable.id != GROUP.id)
     unread = record_target(head[y], task) if target is None and isinstance(y, str) else None
     grouping, timing = None if group is None else GROUP, clock.value if clock else None
-    return TrainingTable(PolarsRows(converted, types), inputs, target, grouping, timing, unread)
+    return TrainingTable(rows, inputs, target, grouping, timing, unread, group)
 
 
 def _check_names(head: pl.DataFrame, y: Any, group: str | None, time: str | None) -> str | None:
@@ -136,12 +136,16 @@ def _check_names(head: pl.DataFrame, y: Any, group: str | None, time: str | None
         raise FeatsmithError(f"The table has {lacking} (shape={head.shape}) while a minimum of 1 is required.")
     roles = {"target": y if isinstance(y, str) else None, "group": group, "time": time}
     for role, name in roles.items():
+        if not isinstance(name, str | None):
+            raise FeatsmithError(f"The {role} must be the name of one column, not a {type(name).__name__}.")
         if name is not None and name not in head.columns:
             raise FeatsmithError(f"The {role} {name!r} is not a column of the table. {suggest(name, head.columns)}")
     given = [name for name in roles.values() if name is not None]
     if len(set(given)) < len(given):
         raise FeatsmithError("The target, group and time must be different columns.")
     if isinstance(y, str):
+        if head.width == 1:
+            raise FeatsmithError(f"The table has no column but the target {y!r}.")
         return y
     columns = getattr(y, "columns", None)
     name = columns[0] if columns is not None and len(columns) == 1 else getattr(y, "name", None)
@@ -153,7 +157,12 @@ def _check_names(head: pl.DataFrame, y: Any, group: str | None, time: str | None
     return name if isinstance(name, str) and name else None
 
 
-def _target_values(y: Any, rows: int) -> pl.Series:
+def target_values(frame: pl.DataFrame, y: Any) -> pl.Series:
+    """`y` as one column, whether it is a name in `frame` or the values for its rows."""
+    if isinstance(y, str):
+        if y not in frame.columns:
+            raise FeatsmithError(f"The target {y!r} is not a column of the table. {suggest(y, frame.columns)}")
+        return frame[y]
     shape = list(getattr(y, "shape", ()))
     if len(shape) == 2 and shape[1] == 1:
         y = frames.to_polars(y).to_series()
@@ -161,21 +170,17 @@ def _target_values(y: Any, rows: int) -> pl.Series:
         raise FeatsmithError(f"y has the shape {shape}, but featsmith predicts one column.")
     known = isinstance(y, list | tuple) or frames.library_of(y) in ("polars", "pandas", "pyarrow")
     values = frames.to_series(TARGET.id, y if known else np.asarray(y))
-    if len(values) != rows:
-        raise FeatsmithError(f"X has {rows:,} rows and y has {len(values):,}. They pair up by position.")
+    if len(values) != frame.height:
+        raise FeatsmithError(f"X has {frame.height:,} rows and y has {len(values):,}. They pair up by position.")
     return values
 
 
-def _with_lazy_target(
-    frame: pl.LazyFrame, variables: list[Variable], y: Any, task: Task | None
-) -> tuple[pl.LazyFrame, Target]:
-    if not isinstance(y, str):
-        raise FeatsmithError("With a lazy frame, y must be the name of one of its columns.")
-    column = pl.nth(frame.collect_schema().names().index(y))
-    distinct = frame.select(column).unique().head(MOST_CLASSES + 2).collect(engine="streaming").to_series()
-    target = describe_target(distinct, task, y, rows=frame.select(pl.len()).collect().item())
-    encoded = column.map_batches(partial(encode_target, target=target), pl.Float64, is_elementwise=True)
-    carried = "encoded target"
-    return convert_frame(frame.with_columns(encoded.alias(carried)), variables, [carried]).rename(
-        {carried: TARGET.id}
-    ), target
+def _rows_of(
+    source: Source, inputs: list[Variable], types: dict[str, ValueType], y: Any, task: Task | None, wants_classes: bool
+) -> tuple[Rows, Target | None]:
+    if y is not None and not isinstance(y, str):
+        raise FeatsmithError("With a lazy or Spark frame, y must be the name of one of its columns.")
+    if TARGET.id not in types:
+        return source.rows(inputs, None, types), None
+    target = describe_target(source.distinct(y, MOST_CLASSES + 2), task, y, source.count(), wants_classes)
+    return source.rows(inputs, Encoded(TARGET.id, y, partial(encode_target, target=target)), types), target

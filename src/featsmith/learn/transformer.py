@@ -6,10 +6,11 @@ import re
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import numpy as np
 import polars as pl
+from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
@@ -32,6 +33,8 @@ from featsmith.table.schema import Field, Variable
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+    from featsmith.backends.spark.rows import SparkRows
 
 
 def finish(context: FitContext, options: Mapping[str, Any]) -> FittedRecipe:
@@ -74,10 +77,14 @@ def mention_unlabelled(context: FitContext, fate: str) -> None:
             warnings.warn(message, FeatsmithWarning, stacklevel=4)
 
 
-class Transformer(TransformerMixin, BaseEstimator):
+# scikit-learn's own wrapping for `set_output` would lose the columns' types, and fail on kept columns.
+class Transformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """A subclass says how to run its steps; fitting leaves the result in `fitted_`."""
 
     fitted_: FittedRecipe
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(auto_wrap_output_keys=None, **options)
 
     def _run_steps(self, X: Any, y: Any) -> FitContext:
         raise NotImplementedError
@@ -91,13 +98,41 @@ class Transformer(TransformerMixin, BaseEstimator):
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Fit, and return the training rows' features. No encoded value holds its own row's label."""
-        features = training_features(self._fit(X, y))
-        return features if isinstance(features, pl.LazyFrame) else frames.like(features, X)
+        """Fit, and return the training rows' features. No encoded value holds its own row's label.
+
+        A Spark DataFrame has no order to pair labels by, so there the target column comes along.
+        """
+        context = self._fit(X, y)
+        if frames.library_of(X) == "pyspark":
+            return cast("SparkRows", context.rows).features(context.outputs(), y)
+        features = training_features(context)
+        return features if isinstance(features, pl.LazyFrame) else self._contained(features, X)
 
     def transform(self, X: Any, *, keep: Sequence[str] = (), in_sample: bool = False) -> Any:
         """The features of `X`, as the same kind of table. See `FittedRecipe.transform`."""
-        return self._fitted.transform(X, keep=keep, in_sample=in_sample)
+        fitted = self._fitted
+        if isinstance(X, pl.LazyFrame) or frames.library_of(X) == "pyspark":
+            return fitted.transform(X, keep=keep, in_sample=in_sample)
+        frame = frames.to_polars(
+            X, [*(field.name for field in fitted.inputs), *([keep] if isinstance(keep, str) else keep)]
+        )
+        if not frames.has_names(X):
+            if frame.width != self.n_features_in_:
+                raise FeatsmithError(
+                    f"X has {frame.width} features, but {type(self).__name__} is expecting {self.n_features_in_} "
+                    "features as input. Pass a data frame, whose columns go by name."
+                )
+            frame.columns = list(fitted.content.columns)
+        return self._contained(fitted.transform(frame, keep=keep, in_sample=in_sample), X)
+
+    def set_output(self, *, transform: Literal["default", "pandas", "polars"] | None = None) -> Self:
+        """Choose the kind of table that comes out. By default it is the kind that went in."""
+        if transform not in (None, "default", "pandas", "polars"):
+            raise FeatsmithError(f"transform must be 'default', 'pandas' or 'polars', not {transform!r}.")
+        if transform is not None:
+            # The attribute that `clone` copies.
+            self._sklearn_output_config = {"transform": transform}
+        return self
 
     def transform_one(self, record: Mapping[str, Any]) -> dict[str, Any]:
         """The features of one record, which always counts as a new row."""
@@ -145,6 +180,16 @@ class Transformer(TransformerMixin, BaseEstimator):
         self._adopt(finish(context, self._stored_options()), named=frames.has_names(X))
         mention_unlabelled(context, "They get features, but no step learns about the target from them.")
         return context
+
+    def _contained(self, features: pl.DataFrame, X: Any) -> Any:
+        wanted = getattr(self, "_sklearn_output_config", {}).get("transform") or get_config()["transform_output"]
+        if wanted == "polars":
+            return features
+        if wanted == "pandas" and frames.library_of(X) != "pandas":
+            import pandas as pd
+
+            X = pd.DataFrame()
+        return frames.like(features, X)
 
     def _adopt(self, fitted: FittedRecipe, named: bool) -> None:
         self.fitted_ = fitted
