@@ -9,16 +9,19 @@ from featsmith.report import plot, wording
 from featsmith.report.columns import ColumnProfile, Spread, stretched
 from featsmith.report.plot import Chart, Json, axis, text
 from featsmith.report.relation import Group, Relation, Subject
+from featsmith.table.schema import Kind
 
 
 def distribution(column: ColumnProfile, rows: int) -> Chart | None:
     if column.top_levels and column.kind != "text":
-        levels = list(column.top_levels)
-        if rest := rows - column.missing - sum(count for _, count in levels):
-            levels.append((f"{column.distinct - len(levels):,} others", rest))
-        labels, counts = zip(*levels, strict=True)
+        labels, counts = zip(*column.top_levels, strict=True)
+        x = axis("rows", nticks=6)
+        if rest := rows - column.missing - sum(counts):
+            x["title"]["text"] += (
+                f" ({column.distinct - len(labels):,} other levels have {text(wording.percent(rest / rows))})"
+            )
         shares = [wording.percent(count / rows) for count in counts]
-        return plot.bars(f"Rows by {column.name}", labels, counts, shares, axis("rows"), text(column.name, 22))
+        return plot.bars(f"Rows by {column.name}", labels, counts, shares, x, text(column.name, 22))
     return _histogram(column, column.spread) if column.spread else None
 
 
@@ -59,8 +62,7 @@ def _histogram(column: ColumnProfile, spread: Spread) -> Chart:
         "hoverinfo": "skip",
     }
     crossed = [fence for fence in spread.fences if spread.minimum < fence < spread.maximum]
-    title = ("characters in " if column.kind == "text" else "") + text(column.name)
-    x = value_axis(title, spread) | {"showgrid": False, "range": [edges[0], edges[-1]]}
+    x = value_axis(_title(column.name, column.kind), spread) | {"showgrid": False, "range": [edges[0], edges[-1]]}
     layout = {
         "xaxis": x | ({"type": "date"} if is_time else {}),
         "yaxis": axis("rows", domain=[0, 0.84]),
@@ -73,7 +75,8 @@ def _histogram(column: ColumnProfile, spread: Spread) -> Chart:
 def value_axis(title: str, spread: Spread, most_ticks: int = 6) -> Json:
     """For values that went through `stretched`."""
     if spread.log_unit is None:
-        return axis(title, nticks=most_ticks + 1, exponentformat="B", minexponent=4)
+        few = spread.whole and spread.maximum - spread.minimum < most_ticks
+        return axis(title, **({"dtick": 1} if few else {"nticks": most_ticks + 1}))
     largest = max(abs(spread.minimum), abs(spread.maximum))
     powers = range(round(math.log10(spread.log_unit)) + 1, math.floor(math.log10(largest)) + 1)
     sides = 2 if spread.minimum < 0 < spread.maximum else 1
@@ -83,10 +86,14 @@ def value_axis(title: str, spread: Spread, most_ticks: int = 6) -> Json:
     return axis(f"{title} (log scale)", tickvals=positions, ticktext=wording.ticks(marks))
 
 
-def against_target(name: str, relation: Relation, subject: Subject) -> Chart:
+def _title(name: str, kind: Kind, most: int = 32) -> str:
+    return ("characters in " if kind == "text" else "") + text(name, most)
+
+
+def against_target(name: str, kind: Kind, relation: Relation, subject: Subject) -> Chart:
     """Ranges run along the bottom, and levels down the side, where long labels fit."""
     groups = relation.groups
-    title, labels = text(name, 22 if relation.layout == "levels" else 32), [group.label for group in groups]
+    title, labels = _title(name, kind, 22 if relation.layout == "levels" else 32), [group.label for group in groups]
     across, along = ("y", "x") if relation.layout == "levels" else ("x", "y")
     layout: Json = {}
     if relation.layout == "levels":
@@ -102,7 +109,9 @@ def against_target(name: str, relation: Relation, subject: Subject) -> Chart:
     else:
         traces = _means(relation, subject, across, along)
         layout["shapes"] = [plot.rule(along, subject.mean)]
-        layout[f"{along}axis"] = axis(measure(subject), **({"tickformat": ".1~%"} if subject.classes else {}))
+        layout[f"{along}axis"] = axis(
+            measure(subject), **({"tickformat": ".1~%", "nticks": 7} if subject.classes else {})
+        )
     return Chart(f"{subject.name} by {name}", traces, layout, height)
 
 

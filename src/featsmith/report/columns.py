@@ -8,7 +8,7 @@ import polars as pl
 
 from featsmith.backends.statistics import Floats
 from featsmith.report import wording
-from featsmith.report.relation import Outcome, Relation, as_numbers, level_counts, shown_levels
+from featsmith.report.relation import MOST_LEVELS, Outcome, Relation, Tally, shown_levels
 from featsmith.table.schema import Field, Kind
 
 _MOST_BARS = 32
@@ -34,6 +34,7 @@ class Spread:
     counts: tuple[int, ...]
     # Set where a long tail calls for a log scale, which is linear within about this distance of 0.
     log_unit: float | None
+    whole: bool
 
 
 @dataclass(frozen=True)
@@ -55,29 +56,33 @@ class ColumnProfile:
         return self.relation.strength if self.relation else 0.0
 
 
-def describe_column(series: pl.Series, field: Field, reason: str, outcome: Outcome | None) -> ColumnProfile:
+def describe_column(
+    series: pl.Series, field: Field, reason: str, outcome: Outcome | None, most_levels: int = MOST_LEVELS
+) -> ColumnProfile:
     """`series` is already converted to the field's kind."""
     kind, missing = field.kind, series.null_count()
     present = len(series) - missing
     spread, distinct, identifier = None, 0, False
     levels: list[tuple[str, int]] = []
-    if present and kind in ("number", "flag", "time", "text"):
-        values = as_numbers(series.drop_nulls(), kind)
-        ordered = np.sort(values)
+    tally = Tally(series, kind)
+    values, ordered, counts = tally.numbers, tally.ordered, tally.counts
+    if len(ordered):
         distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
         spread = _spread(ordered, kind)
-        identifier = kind == "number" and bool((values[1:] == values[:-1] + 1).all())
+        identifier = kind == "number" and distinct == len(values) and bool((values[1:] == values[:-1] + 1).all())
         if kind != "time" and distinct <= 2:
             ends = np.unique(ordered[[0, -1]]).tolist()
             levels = [
                 (label, int((ordered == end).sum())) for label, end in zip(wording.ticks(ends), ends, strict=True)
             ]
-    if present and kind not in ("number", "flag", "time"):
-        counts = level_counts(series)
+    if counts is not None:
         distinct = len(counts)
-        levels = [(wording.clipped(level), rows) for level, rows in shown_levels(counts, series.dtype).iter_rows()]
+        levels = [
+            (wording.clipped(level), rows)
+            for level, rows in shown_levels(counts, series.dtype, most_levels).iter_rows()
+        ]
         identifier = kind == "category" and distinct >= 0.95 * present
-    relation = outcome.relation(series, kind) if outcome else None
+    relation = outcome.relation(tally) if outcome else None
     identifier = identifier and present >= 30
     return ColumnProfile(
         field.name, kind, reason, missing, missing / len(series), distinct, identifier, spread, tuple(levels), relation
@@ -117,7 +122,7 @@ def _spread(ordered: Floats, kind: Kind) -> Spread:
     return Spread(
         least, first, median, third, most, float(mean * size), math.sqrt(variance) * size, skewness,
         fences, (float(inside[0]), float(inside[-1])), len(ordered) - len(inside),
-        tuple(edges.tolist()), tuple(counts.tolist()), log_unit,
+        tuple(edges.tolist()), tuple(counts.tolist()), log_unit, kind != "time" and bool((ordered == np.floor(ordered)).all()),
     )  # fmt: skip
 
 

@@ -1,11 +1,13 @@
 """Each feature in words, from the steps and formulas that lead to it."""
 
+from typing import NamedTuple
+
 from featsmith.backends.program import Assignment, Program
 from featsmith.formula.nodes import Call, Column, Constant, Formula, Scalar, column_ids, plain
 from featsmith.report import wording
 
-# {0} is all that the step read, and {part} is what it added to the name of the {first} of those. A key may narrow a
-# step down to the first word of that part.
+# {0} is all that the step read, and {part} is what it added to the name of the {first} of those, before the
+# {rest}. A key may narrow a step down to the first word of that part.
 _BY_STEP = {
     "BagOfWords": "the use of the word “{part}” in {0}",
     "Bin": "the range that holds {0}",
@@ -18,30 +20,35 @@ _BY_STEP = {
     "DateParts weekend": "whether {0} is on a weekend",
     "EmbedText": "one coordinate of {0}, on a map where similar texts lie close",
     "GeoDistance": "a distance over the globe, from {0}",
-    "GroupStat": "a statistic over a group of training rows, from {0}",
+    "GroupStat": "{name}, from the training rows that match on {0}",
+    "GroupStat difference": "{first} minus its mean among training rows that match on {rest}",
+    "GroupStat ratio": "{first} divided by its mean among training rows that match on {rest}",
     "Holidays": "the {part} for {0}",
     "Holidays holiday": "whether {0} is a public holiday",
-    "Impute": "{first}, with gaps filled",
     "Interval": "whether {0} lies in a given range",
     "IpParts": "whether {0} is a {part} address",
     "IpParts version": "the IP version of {0}",
     **{f"IpParts net{bits}": f"the /{bits} subnet of {{0}}" for bits in (8, 16, 24, 48, 64)},
-    "KnnImpute": "{name}, with gaps filled from the most similar rows",
     "Log": "{0}, on a log scale",
     "LumpRare": "{0}, with rare levels merged",
     "NeighbourTarget": "the mean {target} of the training rows nearest in {0}",
     "Ordinal": "{0}, numbered in order",
-    "Outliers": "{0}, with outliers treated",
     "Outliers outlier": "whether {0} is an outlier",
     "Pca": "a principal component of {0}",
     "Power": "{0}, reshaped towards a bell curve",
     "Quantile": "the rank of {0} among the training rows",
-    "Scale": "{0}, rescaled",
+    "Scorecard": "a score that totals the points learnt for {0}",
     "Spline": "one piece of a flexible curve along {0}",
     "TargetEncode": "the mean {target} of training rows that match on {0}",
     "TextStats": "the {part} of {0}",
     "TextStats words": "the number of words in {0}",
     "WoeEncode": "the weight of evidence on {target} from training rows that match on {0}",
+}
+_FINISHES = {
+    "Impute": "gaps filled",
+    "KnnImpute": "gaps filled from the most similar rows",
+    "Outliers": "outliers treated",
+    "Scale": "values rescaled",
 }
 _BY_OPERATION = {
     "add": "{} plus {}",
@@ -71,57 +78,83 @@ _BY_OPERATION = {
 _LONGEST = 120
 
 
-def describe_features(program: Program, target: str) -> dict[str, str]:
-    """A phrase for each output's name, such as "the hour of departure, rescaled"."""
+class Description(NamedTuple):
+    """The idea behind a feature, apart from the routine treatment that followed."""
+
+    words: str
+    # Empty for a source column.
+    step: str = ""
+    finishes: tuple[str, ...] = ()
+
+    @property
+    def finish(self) -> str:
+        return f"with {wording.listed(self.finishes)}" if self.finishes else ""
+
+    def __str__(self) -> str:
+        return ", ".join(filter(None, [self.words, self.finish]))
+
+
+def describe_features(program: Program, target: str) -> dict[str, Description]:
+    """By each output's name."""
     describer = _Describer(program, wording.clipped(target))
-    phrases = {assignment.id: describer.describe(assignment) for assignment in program.assignments}
-    return {
-        output.name: phrases.get(output.id) or f"{describer.words[output.id]}, as the table has it"
-        for output in program.outputs
-    }
+    for assignment in program.assignments:
+        describer.describe(assignment)
+    return {output.name: describer.described[output.id] for output in program.outputs}
 
 
 class _Describer:
     def __init__(self, program: Program, target: str) -> None:
         self._target = target
         self._names = {variable.id: variable.name for variable in program.inputs}
-        self.words = {id: wording.clipped(name) for id, name in self._names.items()}
+        self.described = {id: Description(wording.clipped(name)) for id, name in self._names.items()}
         # The step that made each id, and what that step read, looking past the values that it shares within itself.
         self._origins: dict[str, tuple[str, list[str]]] = {}
 
-    def describe(self, assignment: Assignment) -> str:
+    def describe(self, assignment: Assignment) -> None:
         """Assignments must come in their order."""
-        read: dict[str, None] = {}
+        found: dict[str, None] = {}
         for id in column_ids(assignment.formula):
             step, earlier = self._origins.get(id, (None, []))
-            read |= dict.fromkeys(earlier if step == assignment.step else [id])
-        self._origins[assignment.id] = assignment.step, list(read)
+            found |= dict.fromkeys(earlier if step == assignment.step else [id])
+        read = list(found)
+        self._origins[assignment.id] = assignment.step, read
         self._names[assignment.id] = assignment.name
-        phrase = self._by_step(assignment, list(read)) or self._spelt(assignment.formula)
+        phrase = self._by_step(assignment, read) if read else None
+        if phrase is None and read and assignment.step in _FINISHES:
+            before = self.described[next((id for id in read if self._names[id] == assignment.name), read[0])]
+            finishes = dict.fromkeys([*before.finishes, _FINISHES[assignment.step]])
+            self.described[assignment.id] = before._replace(finishes=tuple(finishes))
+            return
+        phrase = phrase or self._spelt(assignment.formula)
         if phrase is None or len(phrase) > 2 * _LONGEST:
-            phrase = f"computed from {wording.listed([wording.clipped(self._names[id]) for id in read]) or 'constants'}"
-        self.words[assignment.id] = phrase if len(phrase) <= _LONGEST else assignment.name
-        return phrase
+            phrase = f"computed from {self._named(read) or 'constants'}"
+        self.described[assignment.id] = Description(phrase, assignment.step)
+
+    def _words(self, id: str) -> str:
+        phrase = str(self.described[id])
+        return phrase if len(phrase) <= _LONGEST else self._names[id]
+
+    def _named(self, ids: list[str]) -> str:
+        return wording.listed([wording.clipped(self._names[id]) for id in ids])
 
     def _by_step(self, assignment: Assignment, read: list[str]) -> str | None:
-        if not read:
-            return None
         part = assignment.name.removeprefix(f"{self._names[read[0]]}_").replace("_", " ")
         pattern = _BY_STEP.get(f"{assignment.step} {part.partition(' ')[0]}") or _BY_STEP.get(assignment.step)
-        words = [self.words[id] for id in read]
-        if pattern is None:
-            return None
-        whole = wording.listed(words)
-        if len(words) > 1 and (len(whole) > _LONGEST or any("," in phrase for phrase in words)):
-            whole = wording.listed([wording.clipped(self._names[id]) for id in read])
-        return pattern.format(whole, first=words[0], part=part, name=assignment.name, target=self._target)
+        return pattern and pattern.format(
+            self._words(read[0]) if len(read) == 1 else self._named(read),
+            first=self._named(read[:1]),
+            rest=self._named(read[1:]),
+            part=part,
+            name=assignment.name.replace("_", " "),
+            target=self._target,
+        )
 
     def _spelt(self, node: Formula, depth: int = 0) -> str | None:
         """None where words would be harder to read than the formula."""
         if isinstance(node, Constant):
             return _value(node.value)
         if isinstance(node, Column):
-            return self.words[node.id]
+            return self._words(node.id)
         pattern = _BY_OPERATION.get(node.op, "")
         if depth > 2 or not (node.op == "is_in" or pattern.count("{}") == len(node.args)):
             return None

@@ -9,8 +9,10 @@ from featsmith.report.columns import ColumnProfile
 from featsmith.report.structure import REDUNDANT, Correlations
 from featsmith.report.wording import count, percent
 
+_DECISIVE = 0.95
 _SKEWED = 2.0
-_MANY_OUTLIERS = 0.01
+# A bell curve has 0.7%.
+_MANY_OUTLIERS = 0.02
 _SPARSE = 0.5
 _MANY_LEVELS = 15
 # The commonest class's rows over the rarest one's.
@@ -61,7 +63,7 @@ def row_findings(
 
 
 def column_findings(
-    columns: Sequence[ColumnProfile], rows: int, related: Correlations | None, has_target: bool
+    columns: Sequence[ColumnProfile], rows: int, related: Correlations | None, has_target: bool, time: str | None
 ) -> Iterator[Finding]:
     """A column that a finding drops appears in no later one."""
     left = {column.name: column for column in columns}
@@ -70,18 +72,26 @@ def column_findings(
         topic: str, title: str, test: Callable[[ColumnProfile], object], message: str, *steps: str, drops: bool = False
     ) -> Iterator[Finding]:
         if names := tuple(name for name, column in left.items() if test(column)):
-            yield Finding(topic, title.format(count(len(names), "column")), message, names, steps)
+            yield Finding(topic, title.format(count(len(names), "column")), message, names, steps, topic == "decisive")
         for name in names if drops else ():
             del left[name]
 
+    def is_measure(column: ColumnProfile) -> bool:
+        return column.kind == "number" and column.distinct > 10 and column.name != time
+
     def skewed(column: ColumnProfile) -> bool:
-        return _is_measure(column) and column.spread is not None and abs(column.spread.skewness) > _SKEWED
+        return is_measure(column) and column.spread is not None and abs(column.spread.skewness) > _SKEWED
 
     def outlying(column: ColumnProfile) -> bool:
         spread = column.spread
         many = spread and spread.outliers >= _MANY_OUTLIERS * rows and spread.fences[0] < spread.fences[1]
-        return bool(many) and _is_measure(column) and not skewed(column)
+        return bool(many) and is_measure(column) and not skewed(column)
 
+    yield from find(
+        "decisive", "Nearly the whole answer in {}", lambda c: c.strength >= _DECISIVE,
+        f"Each explains {_DECISIVE:.0%} or more of the target alone. That may be real, so the starter recipe keeps "
+        "them. Drop any that the target was derived from.", "fs.Drop()",
+    )  # fmt: skip
     yield from find(
         "constant", "No variation in {}", lambda c: c.distinct + (c.missing > 0) < 2,
         "Every row has the same value, or none, so there is nothing to learn.", "fs.DropConstant()", drops=True,
@@ -91,7 +101,7 @@ def column_findings(
         "Nearly every row has a value of its own, which says nothing about a new row.", "fs.Drop()", drops=True,
     )  # fmt: skip
     yield from find(
-        "sparse", "Mostly gaps in {}", lambda c: c.missing_share > _SPARSE,
+        "sparse", "Mostly missing values in {}", lambda c: c.missing_share > _SPARSE,
         "More than half of the values are missing. Keep whether there was one, and drop the rest.",
         "fs.FlagMissing()", "fs.DropSparse()", drops=True,
     )  # fmt: skip
@@ -125,16 +135,12 @@ def column_findings(
         f"With over {_MANY_LEVELS} levels, one number that stands for the level beats a column for each.",
         "fs.TargetEncode()" if has_target else "fs.CountEncode()",
     )  # fmt: skip
-    redundant = frozenset(related.redundant if related else ())
-    if len(redundant & left.keys()) > 1:
-        yield from find(
-            "correlated", "Near copies among {}", lambda c: c.name in redundant,
-            f"Each correlates with another at {REDUNDANT} or more. One of each cluster will do.", "fs.DropCorrelated()",
-        )  # fmt: skip
-
-
-def _is_measure(column: ColumnProfile) -> bool:
-    return column.kind == "number" and column.distinct > 10
+    clusters = [left.keys() & cluster for cluster in (related.clusters if related else ())]
+    redundant = {name for cluster in clusters if len(cluster) > 1 for name in cluster}
+    yield from find(
+        "correlated", "Near copies among {}", lambda c: c.name in redundant,
+        f"Each correlates with another at {REDUNDANT} or more. One of each cluster will do.", "fs.DropCorrelated()",
+    )  # fmt: skip
 
 
 def starter_steps(findings: Sequence[Finding], columns: Sequence[ColumnProfile], dropped: Sequence[str]) -> list[str]:
@@ -152,13 +158,12 @@ def starter_steps(findings: Sequence[Finding], columns: Sequence[ColumnProfile],
     treat("constant")
     treat("sparse" if "sparse" in found else "missing")
     treat("sparse", which=1)
-    for topic in ("time", "address", "text"):
-        treat(topic, by_name=True)
-    for topic in ("skewed", "outliers", "many levels"):
+    for topic in ("time", "address", "text", "skewed", "outliers", "many levels"):
         treat(topic, by_name=True)
     if any(column.kind in ("category", "ordered", "address") for column in columns):
         steps.append(f"fs.OneHot(max_levels={_MANY_LEVELS})")
-    treat("missing", which=1)
+    # New rows may have gaps where these have none.
+    steps.append("fs.Impute()")
     treat("correlated")
     return [*steps, "fs.Scale()"]
 
@@ -173,7 +178,7 @@ def starter_recipe(steps: Sequence[str], options: Mapping[str, Any], target: str
 
 
 def keywords(options: Mapping[str, Any]) -> str:
-    return "".join(f", {name}={value!r}" for name, value in options.items() if value)
+    return "".join(f", {name}={value!r}" for name, value in options.items() if value is not None)
 
 
 def _call(step: str, names: Sequence[str]) -> str:

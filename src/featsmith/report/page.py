@@ -77,13 +77,12 @@ def _environment() -> Environment:
     environment.filters |= {
         "number": wording.number,
         "percent": wording.percent,
-        "signed": wording.signed,
         "moment": wording.moment,
         "counted": wording.count,
         "clipped": wording.clipped,
         "sentence": lambda words: words[:1].upper() + words[1:],
         "thousands": "{:,}".format,
-        "python": lambda code: Markup(highlight(code, PythonLexer(ensurenl=False), HtmlFormatter(nowrap=True))),
+        "python": lambda code: Markup(highlight(code, PythonLexer(), HtmlFormatter(nowrap=True)).rstrip()),
     }
     return environment
 

@@ -22,18 +22,19 @@ _AXIS = {
     "gridcolor": "#edf0f2",
     "linecolor": "#c9d0d6",
     "zeroline": False,
+    "ticks": "",
     "ticklabelstandoff": 4,
     "title": {"standoff": 8, "font": {"size": 12, "color": "#5c6873"}},
 }
 TEMPLATE: Json = {
     "layout": {
         "font": {"family": '-apple-system, "Segoe UI", Roboto, Helvetica, Arial, sans-serif', "size": 11, "color": INK},
-        "margin": {"l": 8, "r": 12, "t": 8, "b": 8},
+        "margin": {"l": 8, "r": 18, "t": 8, "b": 8},
         "paper_bgcolor": "rgba(0,0,0,0)",
         "plot_bgcolor": "rgba(0,0,0,0)",
         "colorway": PALETTE,
         "showlegend": False,
-        "legend": {"orientation": "h", "x": 0, "xref": "container", "y": 1.02, "yanchor": "bottom"},
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
         "hoverlabel": {"bgcolor": "white", "bordercolor": "#c9d0d6", "font": {"color": INK, "size": 12}},
         "hovermode": "closest",
         "dragmode": False,
@@ -65,7 +66,10 @@ def axis(title: str, **options: Any) -> Json:
 def labelled_axis(title: str, labels: Sequence[str], most: int = 22, **options: Any) -> Json:
     """For marks at 0, 1, 2 and so on. Plotly would merge equal labels, and take some for numbers or dates."""
     marks = {"tickvals": list(range(len(labels))), "ticktext": [text(label, most) for label in labels]}
-    return axis(title, **{"range": [-0.5, len(labels) - 0.5], "showgrid": False, **marks, **options})
+    return axis(
+        title,
+        **{"range": [-0.5, len(labels) - 0.5], "showgrid": False, "ticklabeloverflow": "allow", **marks, **options},
+    )
 
 
 def row_axis(title: str, labels: Sequence[str], most: int = 22) -> Json:
@@ -119,4 +123,10 @@ def height_for(rows: int) -> int:
 
 
 def colour_bar(title: str) -> Json:
-    return {"title": {"text": title, "side": "right"}, "thickness": 10, "len": 0.6, "outlinewidth": 0, "xpad": 4}
+    return {
+        "title": {"text": title, "side": "right" if len(title) > 2 else "top"},
+        "thickness": 10,
+        "len": 0.6,
+        "outlinewidth": 0,
+        "xpad": 4,
+    }

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from featsmith.backends.statistics import Floats
 from featsmith.fitted.file import Target, Task
 from featsmith.report import wording
-from featsmith.table.schema import Kind
+from featsmith.table.schema import STRINGS, Kind
 
 Codes = NDArray[np.intp]
+Layout = Literal["ranges", "values", "levels"]
 
 MOST_BINS = 10
 MOST_LEVELS = 8
@@ -40,7 +41,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Relation:
-    layout: Literal["ranges", "values", "levels"]
+    layout: Layout
     groups: tuple[Group, ...]
     # The adjusted share of the target's variance that the column's groups explain, from 0 to 1.
     strength: float
@@ -56,11 +57,31 @@ class Subject:
     mean: float
 
 
+class Tally:
+    """A converted column, sorted or counted once. A time is its wall clock's seconds since 1970; text, its length."""
+
+    def __init__(self, series: pl.Series, kind: Kind) -> None:
+        self.series, self.kind = series, kind
+        # Each row's number, with NaN for a gap, and the numbers in order without the gaps. Empty for levels.
+        self.numbers: Floats = np.empty(0)
+        if kind == "time":
+            self.numbers = (series.dt.replace_time_zone(None).dt.epoch("us") / 1e6).to_numpy()
+        elif kind in ("number", "flag", "text"):
+            self.numbers = (series.cast(pl.String).str.len_chars() if kind == "text" else series).cast(float).to_numpy()
+        self.ordered = np.sort(self.numbers)[: len(series) - series.null_count()]
+        # Each `level` and its `rows`, commonest first.
+        self.counts: pl.DataFrame | None = None
+        if kind in STRINGS:
+            counts = series.alias("level").drop_nulls().value_counts(name="rows").cast({"level": pl.String})
+            self.counts = counts.sort("rows", "level", descending=[True, False])
+
+
 class Outcome:
     """The encoded target, made ready once for all the columns."""
 
+    @np.errstate(all="ignore")
     def __init__(self, target: Target, encoded: pl.Series) -> None:
-        self.known = encoded.is_not_null()
+        self.known = encoded.is_not_null().to_numpy()
         self.values: Floats = encoded.drop_nulls().to_numpy()
         classes = [str(label) for label in target.classes]
         self.codes: Codes | None = None
@@ -73,19 +94,19 @@ class Outcome:
             self.codes, classes = pooled[self.codes], [*(classes[i] for i in common), "other classes"]
         self.subject = Subject(target.name or "target", target.task, tuple(classes), float(self.values.mean()))
         self._centred = self.values - self.subject.mean
+        self._variance = self._centred.var()
 
-    def relation(self, series: pl.Series, kind: Kind) -> Relation | None:
-        """None for a column that does not split the rows. Text is grouped by its length."""
-        if len(self.values) < len(series):
-            series = series.filter(self.known)
-        if series.null_count() == len(series):
-            return None
-        layout: Literal["ranges", "values", "levels"]
-        if kind in ("number", "flag", "time", "text"):
-            codes, labels, exact = _by_range(as_numbers(series, kind), kind)
-            layout = "values" if exact else "ranges"
+    @np.errstate(all="ignore")
+    def relation(self, column: Tally) -> Relation | None:
+        """None for a column that does not split the rows."""
+        if len(column.ordered):
+            codes, labels, layout = _by_range(column.numbers, column.ordered, column.kind)
+        elif column.counts is not None:
+            (codes, labels), layout = _by_level(column.series, column.counts), "levels"
         else:
-            (codes, labels), layout = _by_level(series), "levels"
+            return None
+        if len(self.values) < len(codes):
+            codes = codes[self.known]
         size = int(codes.max()) + 1
         rows, sums, squares = self._sums(codes, max(size, len(labels) + 1))
         if np.count_nonzero(rows) < 2:
@@ -122,7 +143,10 @@ class Outcome:
     def _group(self, label: str, detail: str, rows: int, sums: Floats, squares: float, missing: bool) -> Group:
         means = sums / rows
         if self.codes is None:
-            reach = 1.96 * np.sqrt(max(squares / rows - means[0] ** 2, 0) / max(rows - 1, 1))
+            # A few rows say little about their own spread, so the whole target's stands in.
+            few = rows < _FEWEST_ROWS
+            variance = self._variance if few else max(squares - rows * means[0] ** 2, 0) / (rows - 1)
+            reach = 1.96 * np.sqrt(variance / rows)
             means = means + self.subject.mean
             middle = means[0]
         else:
@@ -134,18 +158,8 @@ class Outcome:
         return Group(label, detail, rows, tuple(means.tolist()), float(middle - reach), float(middle + reach), missing)
 
 
-def as_numbers(series: pl.Series, kind: Kind) -> Floats:
-    """With NaN for a gap. A time is its wall clock's seconds since 1970, and text is its length."""
-    if kind == "time":
-        series = series.dt.replace_time_zone(None).dt.epoch("us") / 1e6
-    elif kind == "text":
-        series = series.cast(pl.String).str.len_chars()
-    return series.cast(pl.Float64).to_numpy()
-
-
-def _by_range(values: Floats, kind: Kind) -> tuple[Codes, list[tuple[str, str]], bool]:
+def _by_range(values: Floats, ordered: Floats, kind: Kind) -> tuple[Codes, list[tuple[str, str]], Layout]:
     """Code 0 is for gaps. The others are for each value if there are few, or else for about a tenth of the rows."""
-    ordered = np.sort(values[~np.isnan(values)])
     changes = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
     exact = len(changes) < MOST_BINS + 2
     if not exact:
@@ -163,34 +177,27 @@ def _by_range(values: Floats, kind: Kind) -> tuple[Codes, list[tuple[str, str]],
     if kind == "time":
         labels = [wording.moment(middle, clock=middles[-1] - middles[0] < 20 * 86_400) for middle in middles]
     else:
-        labels = wording.ticks(middles)
+        labels = wording.ticks(middles, 5 if exact and (ordered[starts] % 1 == 0).all() else 2)
     spell = wording.moment if kind == "time" else wording.number
     ranges = [
         spell(low) if low == high else f"{spell(low)} to {spell(high)}"
         for low, high in zip(ordered[starts].tolist(), ordered[ends - 1].tolist(), strict=True)
     ]
-    return codes.astype(np.intp), list(zip(labels, ranges, strict=True)), exact
+    return codes.astype(np.intp), list(zip(labels, ranges, strict=True)), "values" if exact else "ranges"
 
 
-def _by_level(series: pl.Series) -> tuple[Codes, list[tuple[str, str]]]:
+def _by_level(series: pl.Series, counts: pl.DataFrame) -> tuple[Codes, list[tuple[str, str]]]:
     """Code 0 is for gaps. The levels to show come next, then the rest, then the pool of rare ones."""
-    counts = level_counts(series)
     if len(counts) > MOST_LEVELS + 1:
         counts = counts.filter(pl.col("rows") >= _FEWEST_ROWS)
     shown = shown_levels(counts, series.dtype)["level"]
     levels = pl.concat([shown, counts["level"].slice(len(shown))])
-    codes = series.cast(pl.String).cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int64)
-    numbered = (codes.fill_null(len(levels)) + 1) * series.is_not_null()
-    return numbered.to_numpy(), [(wording.clipped(level, 22), wording.clipped(level)) for level in shown]
+    positions = series.cast(pl.String).cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int64)
+    codes = (positions.fill_null(len(levels)).to_numpy() + 1) * series.is_not_null().to_numpy()
+    return codes, [(wording.clipped(level, 22), wording.clipped(level)) for level in shown]
 
 
-def level_counts(series: pl.Series) -> pl.DataFrame:
-    """Each `level` and its `rows`, commonest first."""
-    counts = series.alias("level").drop_nulls().value_counts(name="rows").cast({"level": pl.String})
-    return counts.sort("rows", "level", descending=[True, False])
-
-
-def shown_levels(counts: pl.DataFrame, dtype: pl.DataType) -> pl.DataFrame:
+def shown_levels(counts: pl.DataFrame, dtype: pl.DataType, most: int = MOST_LEVELS) -> pl.DataFrame:
     """The commonest levels, in their own order if they have one. A single one is never left over."""
-    top = counts.head(MOST_LEVELS + (len(counts) == MOST_LEVELS + 1))
+    top = counts.head(most + (len(counts) == most + 1))
     return top.sort(pl.col("level").cast(dtype)) if isinstance(dtype, pl.Enum) else top

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.sparse.csgraph import connected_components
 
 from featsmith.backends.statistics import Floats
 from featsmith.report.columns import ColumnProfile
@@ -17,7 +18,8 @@ from featsmith.report.relation import Outcome
 # The default of DropCorrelated.
 REDUNDANT = 0.95
 
-_ROWS_CORRELATED = 10_000
+_FEWEST_ROWS_CORRELATED = 10_000
+_VALUES_CORRELATED = 1_000_000
 _MOST_CORRELATED = 1_000
 _MOST_IN_HEAT_MAP = 20
 _ROWS_IN_PAIR_PLOT = 500
@@ -34,8 +36,8 @@ class Correlations:
     names: tuple[str, ...]
     among: int
     matrix: tuple[tuple[float | None, ...], ...]
-    # The columns that have a near copy, closest first, and the closest pairs.
-    redundant: tuple[str, ...]
+    # Sets of columns that are near copies of each other.
+    clusters: tuple[tuple[str, ...], ...]
     closest: tuple[tuple[str, str, float], ...]
 
 
@@ -60,8 +62,8 @@ def correlations(frame: pl.DataFrame, columns: Sequence[ColumnProfile], by_targe
     names = [column.name for column in sorted(numeric, key=lambda column: -column.strength)[:_MOST_CORRELATED]]
     if len(names) < 2:
         return None
-    rows = _sampled(frame.height, _ROWS_CORRELATED)
-    matrix = _pearson(np.column_stack([frame[name].gather(rows).cast(pl.Float64).to_numpy() for name in names]))
+    rows = _sampled(frame.height, max(_FEWEST_ROWS_CORRELATED, _VALUES_CORRELATED // len(names)))
+    matrix = _pearson(np.stack([frame[name].gather(rows).cast(pl.Float64).to_numpy() for name in names]).T)
     sizes = np.abs(np.nan_to_num(matrix))
     np.fill_diagonal(sizes, 0)
     nearest = np.argsort(-sizes.max(1), kind="stable")
@@ -69,12 +71,15 @@ def correlations(frame: pl.DataFrame, columns: Sequence[ColumnProfile], by_targe
     shown = shown[leaves_list(linkage(1 - sizes[np.ix_(shown, shown)][np.triu_indices(len(shown), 1)], "average"))]
     firsts, seconds = np.triu_indices(len(names), 1)
     closest = np.argsort(-sizes[firsts, seconds], kind="stable")[:8]
+    _, cluster = connected_components(sizes >= REDUNDANT, directed=False)
     return Correlations(
         len(rows),
         tuple(names[index] for index in shown),
         len(numeric),
         tuple(tuple(None if r != r else round(r, 3) for r in row) for row in matrix[np.ix_(shown, shown)].tolist()),
-        tuple(names[index] for index in nearest if sizes[index].max() >= REDUNDANT),
+        tuple(
+            tuple(names[i] for i in np.flatnonzero(cluster == one)) for one in np.flatnonzero(np.bincount(cluster) > 1)
+        ),
         tuple(
             (names[a], names[b], float(matrix[a, b]))
             for a, b in zip(firsts[closest], seconds[closest], strict=True)
@@ -127,7 +132,7 @@ def pairs(
     names = names[:_MOST_IN_PAIR_PLOT] if len(names) > 1 else ranked[:2]
     if len(names) < 2:
         return None
-    usable = outcome.known.arg_true().to_numpy() if outcome else np.arange(frame.height)
+    usable = np.flatnonzero(outcome.known) if outcome else np.arange(frame.height)
     rows = _sampled(len(usable), _ROWS_IN_PAIR_PLOT)
     outcomes = None
     if outcome:

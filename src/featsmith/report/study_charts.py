@@ -21,30 +21,37 @@ MOST_CONFUSED = 15
 _DASHES = ("solid", "dash", "dot", "dashdot")
 
 
-def gain(evidence: Evidence, metric: str) -> Chart:
-    """The interval against 0, which is the whole of the verdict."""
+def gain(evidence: Evidence, metric: str) -> Chart | None:
+    """The interval against 0. As in the verdict, the fall of a loss is a share of the baseline's."""
     found = evidence.difference
+    relative = not evidence.greater_is_better and evidence.baseline_score > 0
+    middle, low, high = (
+        part / evidence.baseline_score if relative else part for part in (found.gain, found.low, found.high)
+    )
+    if not np.isfinite([middle, low, high]).all():
+        return None
     colour = {"better": plot.PALETTE[2], "worse": plot.PALETTE[5]}.get(found.verdict, plot.GREY)
     trace = {
         "type": "scatter",
         "mode": "markers",
-        "x": [found.gain],
+        "x": [middle],
         "y": [0],
         "marker": {"size": 13, "color": colour},
-        "error_x": plot.whiskers([found.gain], [found.low], [found.high], colour) | {"thickness": 3, "width": 6},
-        **plot.hover([f"{wording.signed(found.gain)} ({wording.signed(found.low)} to {wording.signed(found.high)})"]),
+        "error_x": plot.whiskers([middle], [low], [high], colour) | {"thickness": 3, "width": 6},
+        "hoverinfo": "skip",
     }
-    low, high = min(found.low, 0), max(found.high, 0)
+    low, high = min(low, 0), max(high, 0)
     room = 0.15 * (high - low) or 1
+    x = axis(f"gain in {text(metric)}, with its 95% interval", range=[low - room, high + room], automargin=False)
     label = {"text": "baseline", "x": 0, "y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
     layout = {
-        "xaxis": axis(f"gain in {text(metric)}, with its 95% interval", range=[low - room, high + room], nticks=8),
+        "xaxis": x | ({"tickformat": ".2~%"} if relative else {}),
         "yaxis": {"visible": False},
         "shapes": [plot.rule("x", 0, plot.INK, "solid")],
         "annotations": [label],
-        "margin": {"t": 22},
+        "margin": {"t": 22, "b": 50},
     }
-    return Chart("The recipe's gain over the baseline", [trace], layout, 112)
+    return Chart("The recipe's gain over the baseline", [trace], layout, 116)
 
 
 def importances(found: Sequence[Importance], metric: str, noun: str) -> Chart | None:
@@ -93,6 +100,7 @@ def confusion(figures: ClassificationFigures) -> Chart:
         "z": (counts / np.maximum(whole[kept].sum(1, keepdims=True), 1)).round(3).tolist(),
         "text": [[f"{rows:,}" for rows in row] for row in counts.tolist()],
         "texttemplate": "%{text}",
+        "textfont": {"size": 13 if len(labels) <= 4 else 10},
         "zmin": 0,
         "zmax": 1,
         "xgap": 2,

@@ -1,5 +1,6 @@
 """A study's evidence as a page."""
 
+import re
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -10,10 +11,10 @@ from featsmith.evaluate.evidence import Coefficient, Evidence, FeatureNote
 from featsmith.fitted.file import Target
 from featsmith.report import study_charts, wording
 from featsmith.report.column_charts import against_target
-from featsmith.report.feature_words import describe_features
+from featsmith.report.feature_words import Description, describe_features
 from featsmith.report.page import MOST_LISTED, render_page
 from featsmith.report.plot import Chart
-from featsmith.report.relation import MOST_CLASSES, Outcome
+from featsmith.report.relation import MOST_CLASSES, Outcome, Tally
 
 _MOST_COEFFICIENT_CHARTS = 8
 _MOST_TERMS = 16
@@ -23,7 +24,7 @@ _MOST_TERMS = 16
 class _Feature:
     note: FeatureNote
     place: int
-    words: str
+    description: Description
     # Its share of the largest importance.
     importance: float
     chart: Chart | None
@@ -41,6 +42,8 @@ def render(evidence: Evidence) -> str:
         coefficient_charts=_coefficient_charts(evidence),
         dialects=[dialect for dialect in DIALECTS if runs_in(dialect, evidence.fitted.program)],
         most_listed=MOST_LISTED,
+        recipe_code="import featsmith as fs\n\n"
+        + re.sub(r"(?m)^(?=fs\.Recipe\()", "recipe = ", evidence.code, count=1),
     )
 
 
@@ -51,10 +54,13 @@ def _features(evidence: Evidence) -> list[_Feature]:
     losses = {name: max(found.loss, 0) for found in evidence.feature_importances for name in found.columns}
     largest = max(losses.values(), default=0) or 1
     values = {series.name: series for series in evidence.sample.features.get_columns()}
+    # Correlated features share a loss, and the model's own figure orders them.
+    ranks = [(-losses.get(note.name, 0), -evidence.model_importances.get(note.name, 0)) for note in evidence.features]
     features = []
-    for place, note in sorted(enumerate(evidence.features), key=lambda p: -losses.get(p[1].name, 0))[:MOST_LISTED]:
-        relation = outcome.relation(values[note.name], note.kind)
-        chart = relation and against_target(note.name, relation, outcome.subject)
+    for place in sorted(range(len(ranks)), key=ranks.__getitem__)[:MOST_LISTED]:
+        note = evidence.features[place]
+        relation = outcome.relation(Tally(values[note.name], note.kind))
+        chart = relation and against_target(note.name, note.kind, relation, outcome.subject)
         features.append(_Feature(note, place, words[note.name], losses.get(note.name, 0) / largest, chart))
     return features
 

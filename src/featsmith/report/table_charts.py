@@ -44,7 +44,11 @@ def pair_plot(pairs: Pairs, columns: Mapping[str, ColumnProfile], subject: Subje
     for index, name in enumerate(pairs.names):
         spread = columns[name].spread
         assert spread is not None
-        positions.append(stretched(np.array(pairs.values[index], float), spread.log_unit))
+        values = np.array(pairs.values[index], float)
+        if spread.whole and spread.maximum - spread.minimum < 30:
+            # Or the dots would hide each other.
+            values += np.random.default_rng(index).uniform(-0.2, 0.2, len(values))
+        positions.append(stretched(values, spread.log_unit))
         shared = value_axis(text(name, 16), spread, 4)
         shared["title"]["text"] = shared["title"]["text"].replace(" (log scale)", "<br>(log scale)")
         if index < side:

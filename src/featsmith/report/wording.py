@@ -20,9 +20,9 @@ def number(value: float | None, digits: int = 4) -> str:
     return (text.rstrip("0").rstrip(".") if decimals else text).replace("-", "−")
 
 
-def ticks(values: Sequence[float]) -> list[str]:
+def ticks(values: Sequence[float], fewest_digits: int = 2) -> list[str]:
     """The shortest labels that tell the values apart."""
-    for digits in range(2, 17):
+    for digits in range(fewest_digits, 17):
         labels = [_short(value, digits) for value in values]
         if len(set(labels)) == len(set(values)):
             break
@@ -30,7 +30,7 @@ def ticks(values: Sequence[float]) -> list[str]:
 
 
 def _short(value: float, digits: int) -> str:
-    if 10_000 <= abs(value) < 1e15:
+    if 10.0 ** max(4, digits) <= abs(value) < 1e15:
         size, suffix = next(pair for pair in _SUFFIXES if abs(value) >= pair[0])
         return number(value / size, digits) + suffix
     return number(value, digits)
