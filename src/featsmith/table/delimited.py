@@ -87,6 +87,7 @@ class Delimited(Source):
             lines = stream.read(_SNIFFED_CHARACTERS).split("\n")
         if lines[0].count("\0") > len(lines[0]) // 4:
             raise not_text(self.path, "UTF-8")
+        lines = [line.replace("\0", "") for line in lines]
         declared = re.fullmatch(r'"?sep=(.)"?\W*', lines[0], re.IGNORECASE)
         if given is not None:
             given = {"\\t": "\t", "tab": "\t"}.get(given, given)

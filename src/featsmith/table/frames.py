@@ -44,6 +44,8 @@ def to_polars(table: Any, columns: Collection[str] | None = None) -> pl.DataFram
     if isinstance(table, pl.LazyFrame):
         return table.collect()
     library, wanted = library_of(table), None if columns is None else set(columns)
+    if library == "scipy":
+        raise TypeError("Sparse input is not supported. Pass a dense array or a data frame.")
     if library == "pandas" and table.ndim == 2:
         return _from_pandas(table, wanted)
     if library == "pyarrow" and hasattr(table, "column_names"):
@@ -54,8 +56,6 @@ def to_polars(table: Any, columns: Collection[str] | None = None) -> pl.DataFram
     if isinstance(table, list) and has_names(table):
         names = dict.fromkeys(name for record in table for name in record)
         return _from_columns({name: [record.get(name) for record in table] for name in names}, wanted)
-    if library == "scipy":
-        raise TypeError("Sparse input is not supported. Pass a dense array or a data frame.")
     if isinstance(table, str | PathLike):
         raise FeatsmithError(f"Expected a table, not the path {str(table)!r}. Open it with fs.read.")
     if isinstance(table, np.ndarray) and table.dtype.names:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from ipaddress import ip_address
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 
@@ -30,6 +30,7 @@ _MARKS: tuple[Mark, ...] = (".", ",")
 _CODE = LEADING_ZERO + r"|^-?[0-9]{16,}$"
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?([0-9]{1,2}[-/.][0-9]{1,2})[-/.][0-9]"
 _SHORT_DASHED = re.compile(r"\d\d-\d\d-\d\d\b")
+_MEASUREMENT = re.compile(r"-?[0-9][0-9.,]*\s?([^\s0-9.,]{1,5})")
 _PADDED_MARKS = [*LEVEL_MARKS, *(f" {mark}" for mark in LEVEL_MARKS)]
 
 
@@ -106,7 +107,7 @@ def as_labels(series: pl.Series, kind: Kind) -> Field:
         return Field(series.name, kind)
     if series.dtype != pl.String:
         series = shortcuts.distinct(series)
-    marks = tuple(sorted({mark.strip() for mark in series.filter(series.is_in(_PADDED_MARKS)).unique()}))
+    marks = tuple(sorted({mark.strip() for mark in _marks_among(series)}))
     digits = None
     if kind == "category" and all(value.isdecimal() for value in _values(series.head(20))):
         codes = series.str.strip_chars()
@@ -114,6 +115,15 @@ def as_labels(series: pl.Series, kind: Kind) -> Field:
         lengths = codes.str.len_bytes().unique()
         digits = lengths[0] if len(lengths) == 1 and codes.str.contains(LEADING_ZERO).any() else None
     return Field(series.name, kind, level_marks=marks, digits=digits)
+
+
+def _marks_among(series: pl.Series) -> set[str]:
+    if len(series) <= 1_000:
+        return set(series.to_list()).intersection(_PADDED_MARKS)
+    # Looking for a few strings is several times as fast as looking for many.
+    lengths: Any = series.str.len_bytes()
+    possible = range(lengths.min() or 0, (lengths.max() or 0) + 1)
+    return set(series.filter(series.is_in([mark for mark in _PADDED_MARKS if len(mark) in possible])).unique())
 
 
 def as_times(series: pl.Series, conventions: Conventions) -> Field:
@@ -194,6 +204,15 @@ def _shown_marks(values: Counter[str]) -> set[Mark]:
             if len(readings) == 1:
                 shown.update(readings)
     return shown
+
+
+def with_unit(series: pl.Series) -> str | None:
+    """An example, if these are measurements such as 12.5 kg: varied numbers that all end in one short word."""
+    values = _values(series.head(200)) if series.dtype == pl.String else Counter()
+    units = {found[1] if (found := _MEASUREMENT.fullmatch(value)) else None for value in values}
+    return (
+        next(iter(values)) if len(units) == 1 and None not in units and 2 * len(values) > values.total() > 3 else None
+    )
 
 
 def may_be_flags(series: pl.Series) -> bool:

@@ -17,7 +17,7 @@ from featsmith.table.infer import Declared, as_clock, declared_time, infer_field
 from featsmith.table.schema import STRINGS, Field, Invalid
 from featsmith.table.source import Source
 from featsmith.table.spelling import ID_SIZE, LEVEL_MARKS
-from featsmith.table.values import InvalidValue, as_text, check_invalid
+from featsmith.table.values import InvalidValue, as_text, check_invalid, warn
 
 Marks = Sequence[str | float]
 
@@ -144,7 +144,11 @@ class Typist:
         if learnt is not None and declared is None:
             field = _replayed(given, learnt, conventions)
         else:
-            field = infer_field(given, declared, conventions)
+            # A blank column of a file has no type, though it is held as strings.
+            blank = declared is None and not given.count()
+            field = guess.empty(name, label=False) if blank else infer_field(given, declared, conventions)
+            if declared is None and field.kind == "category" and (example := guess.with_unit(given)):
+                warn(f"Column {name!r} is read as labels, since its numbers carry a unit, as in {example!r}.")
             if name == self._time and declared is None:
                 field = as_clock(given, field)
             if field.kind == "number" and given.dtype.is_float() and not self.source.point_is_usual:

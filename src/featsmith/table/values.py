@@ -5,6 +5,7 @@ them whatever is left.
 """
 
 import json
+import sys
 import warnings
 from collections.abc import Callable
 from datetime import UTC, date, datetime, time, timedelta
@@ -51,8 +52,15 @@ def tolerates(field: Field, invalid: Invalid, value: Any) -> bool:
 
 def report_invalid(field: Field, count: int, example: Any = None) -> None:
     such_as = "" if example is None else f", such as {example!r:.80},"
-    message = f"Column {field.name!r}: {count:,} value(s){such_as} are not {_HOLDS[field.kind]} and count as missing."
-    warnings.warn(message, FeatsmithWarning, stacklevel=2)
+    warn(f"Column {field.name!r}: {count:,} value(s){such_as} are not {_HOLDS[field.kind]} and count as missing.")
+
+
+def warn(message: str) -> None:
+    """A warning that points at the user's own line."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("featsmith."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, FeatsmithWarning, stacklevel=level)
 
 
 def is_missing(value: Any) -> bool:

@@ -1,7 +1,6 @@
 """A sheet of an Excel workbook."""
 
 import logging
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -10,10 +9,11 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
-from featsmith.errors import FeatsmithError, FeatsmithWarning, suggest
+from featsmith.errors import FeatsmithError, suggest
 from featsmith.table.layout import HEAD_ROWS, Row, find_header, refuse_totals, unnamed
 from featsmith.table.source import Source
 from featsmith.table.spelling import ID_SIZE
+from featsmith.table.values import warn
 
 
 @dataclass
@@ -26,8 +26,8 @@ class Sheet(Source):
 
 
 def open_sheet(path: str, file: Path, sheet: str | int | None) -> Sheet:
-    """`sheet` is a name, or a position from 1. Left out, it is the first sheet that has cells."""
-    with _quietly(path):
+    """`sheet` is a name, or a position from 1. Left out, it is the first that is more than a column of notes."""
+    with _as_workbook(path):
         book = fastexcel.read_excel(file.read_bytes())
         name, top = _choose(path, book, sheet)
         head = [Row(number, [cell or "" for cell in cells]) for number, cells in enumerate(top.rows(), 1)]
@@ -47,8 +47,8 @@ def open_sheet(path: str, file: Path, sheet: str | int | None) -> Sheet:
 
 
 @contextmanager
-def _quietly(path: str) -> Iterator[None]:
-    """fastexcel logs a warning for each empty column."""
+def _as_workbook(path: str) -> Iterator[None]:
+    # fastexcel logs a warning for each empty column.
     logging.getLogger("fastexcel").setLevel(logging.ERROR)
     try:
         yield
@@ -67,15 +67,21 @@ def _choose(path: str, book: fastexcel.ExcelReader, sheet: str | int | None) -> 
         if not (str(sheet).isdecimal() and 1 <= int(sheet) <= len(names)):
             raise FeatsmithError(f"{path} has no sheet {sheet!r}. {suggest(str(sheet), names)}")
         sheet = names[int(sheet) - 1]
+    chosen = None
     for name in names if sheet is None else [str(sheet)]:
         top = book.load_sheet(name, header_row=None, skip_rows=0, n_rows=HEAD_ROWS, dtypes="string")
-        if sheet is not None or (top.width and top.visible == "visible"):
-            if sheet is None and name != names[-1]:
-                others = ", ".join(repr(other) for other in names if other != name)
-                message = f"Read the sheet {name!r} of {path}. To choose, pass sheet=; it also has {others}."
-                warnings.warn(message, FeatsmithWarning, stacklevel=2)
+        if sheet is not None:
             return name, top.to_polars()
-    raise FeatsmithError(f"{path} is empty: row 1 should name the columns. Export it again.")
+        if top.visible == "visible" and top.width:
+            chosen = chosen or (name, top.to_polars())
+            if top.width > 1 and top.height > 1:
+                chosen = name, top.to_polars()
+                break
+    if chosen is None:
+        raise FeatsmithError(f"{path} is empty: row 1 should name the columns. Export it again.")
+    if others := ", ".join(repr(other) for other in names if other != chosen[0]):
+        warn(f"Read the sheet {chosen[0]!r} of {path}, which also has {others}. Pass sheet= to choose.")
+    return chosen
 
 
 def _may_be_rounded(series: pl.Series) -> bool:
