@@ -3,7 +3,10 @@
 from collections.abc import Iterable, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
+from featsmith.errors import FeatsmithError, suggest
+from featsmith.formula.narrowing import narrowed
 from featsmith.formula.nodes import Formula, ValueType, column_ids
 from featsmith.formula.types import type_of
 from featsmith.table.schema import Variable
@@ -30,7 +33,27 @@ class Program(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def pruned(self) -> "Program":
         """Without the assignments and inputs that no output needs."""
         assignments, needed = needed_for(self.assignments, (output.id for output in self.outputs))
-        return Program(tuple(v for v in self.inputs if v.id in needed), tuple(assignments), self.outputs)
+        changed = narrowed({assignment.id: assignment.formula for assignment in assignments})
+        kept = tuple(replace(a, formula=changed[a.id]) if a.id in changed else a for a in assignments)
+        return Program(tuple(v for v in self.inputs if v.id in needed), kept, self.outputs)
+
+    def tolerant(self) -> "Program":
+        """With every input taking a value that it cannot read as missing."""
+        return replace(self, inputs=tuple(Variable(v.id, replace(v.field, invalid="missing")) for v in self.inputs))
+
+    def check_keep(self, keep: Sequence[str], present: Sequence[str] | None = None) -> None:
+        """Refuse columns that cannot be carried beside the features, or that are not among those `present`."""
+        features = {output.name for output in self.outputs}
+        for position, name in enumerate(keep):
+            if present is not None and name not in present:
+                raise FeatsmithError(f"Cannot keep {name!r}: there is no such column. {suggest(str(name), present)}")
+            if name in features:
+                raise FeatsmithError(
+                    f"Cannot keep {name!r}: a feature has that name. Leave it out of the recipe with "
+                    f"fs.Drop({name!r}), or keep a copy under another name."
+                )
+            if name in keep[:position]:
+                raise FeatsmithError(f"Cannot keep {name!r} twice.")
 
     def types(self) -> dict[str, ValueType]:
         """The type of every id."""

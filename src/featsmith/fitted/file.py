@@ -1,18 +1,24 @@
 """The recipe file: versioned JSON, validated on load and written atomically."""
 
-import math
+import json
+import os
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
 from featsmith.backends.program import Program
 from featsmith.errors import FeatsmithError
-from featsmith.formula.nodes import Call, Constant, plain, walk
-from featsmith.formula.operations import OPERATIONS
+from featsmith.fitted import validation
+from featsmith.formula.nodes import plain
 from featsmith.table.atomic import replacing
 
 FORMAT = 1
+MAX_BYTES = 512 * 2**20
+
+_TOO_LARGE = f"is larger than a recipe file may be, {MAX_BYTES // 2**20} MiB"
+_TOO_DEEP = f"it nests more than {validation.MAX_DEPTH} deep"
 
 Task = Literal["binary", "multiclass", "regression"]
 
@@ -48,45 +54,69 @@ class RecipeFile(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
 
 
 class _Header(msgspec.Struct):
-    featsmith_format: int
+    featsmith_format: Annotated[int, msgspec.Meta(ge=1)]
 
 
 def write(content: RecipeFile, path: str | Path) -> None:
+    """Nothing is written that `read` would refuse."""
+    try:
+        raw = _encode(content)
+        if len(raw) <= MAX_BYTES:
+            _decode(raw)
+    except RecursionError:
+        raise FeatsmithError(f"Cannot save the recipe: {_TOO_DEEP}. Split that formula into several.") from None
+    except (msgspec.MsgspecError, ValueError, TypeError) as error:
+        raise FeatsmithError(f"Cannot save the recipe, as it would not load again: {error!s:.200}.") from None
+    if len(raw) > MAX_BYTES:
+        raise FeatsmithError(f"Cannot save the recipe: it {_TOO_LARGE}. Encode fewer levels, for example by LumpRare.")
     with replacing(path) as temporary:
-        temporary.write_bytes(msgspec.json.encode(content, enc_hook=plain) + b"\n")
+        temporary.write_bytes(raw)
 
 
 def read(path: str | Path) -> RecipeFile:
     try:
-        raw = Path(path).read_bytes()
+        with Path(path).expanduser().open("rb") as stream:
+            # A pipe has no size to ask for.
+            size = os.fstat(stream.fileno()).st_size
+            raw = b"" if size > MAX_BYTES else stream.read(size or MAX_BYTES + 1)
     except OSError as error:
         raise FeatsmithError(f"Cannot read the recipe {path}: {error.strerror}.") from None
+    if max(size, len(raw)) > MAX_BYTES:
+        raise FeatsmithError(f"{path} {_TOO_LARGE}. Check that it is the file that `save` wrote.")
     try:
-        version = msgspec.json.decode(raw, type=_Header).featsmith_format
+        # An editor or a shell may have added a byte order mark, or changed to UTF-16.
+        text = raw.decode(json.detect_encoding(raw))
+        version = msgspec.json.decode(text, type=_Header).featsmith_format
         if version <= FORMAT:
-            content = msgspec.json.decode(raw, type=RecipeFile)
-            _validate(content.program)
-            return content
-    except (msgspec.MsgspecError, ValueError, KeyError, RecursionError) as error:
-        raise FeatsmithError(f"{path} is damaged or is not a recipe file ({error}). Save the recipe again.") from None
+            return _decode(text)
+    except RecursionError:
+        raise FeatsmithError(f"{path} is damaged or is not a recipe file ({_TOO_DEEP}).") from None
+    except (msgspec.MsgspecError, ValueError) as error:
+        cause = str(error).rstrip(".")[:200] if raw.strip() else "it is empty"
+        raise FeatsmithError(f"{path} is damaged or is not a recipe file ({cause}). Save the recipe again.") from None
     raise FeatsmithError(f"{path} has format {version}, and this featsmith reads up to {FORMAT}. Upgrade featsmith.")
 
 
-def _validate(program: Program) -> None:
-    types = program.types()
-    if len(types) != len(program.inputs) + len(program.assignments):
-        raise ValueError("an id is used twice")
-    for output in program.outputs:
-        if types[output.id] != output.field.value_type:
-            raise ValueError(f"the feature {output.name!r} is not of its stated kind")
-    for node in (node for assignment in program.assignments for node in walk(assignment.formula)):
-        if isinstance(node, Constant) and isinstance(node.value, float) and not math.isfinite(node.value):
-            raise ValueError("a constant is not finite")
-        if isinstance(node, Call):
-            operation = OPERATIONS[node.op]
-            if node.params.keys() != operation.params.keys():
-                raise ValueError(f"{node.op} has the wrong parameters")
-            for name, expected in operation.params.items():
-                node.params[name] = msgspec.convert(node.params[name], expected)
-            if operation.consistent and not operation.consistent(len(node.args), node.params):
-                raise ValueError(f"the parameters of {node.op} do not fit together")
+def _encode(content: RecipeFile) -> bytes:
+    """With a line for each step, column and assignment, so that a diff shows what changed."""
+
+    def lines(entries: Iterable[Any]) -> Any:
+        return [msgspec.Raw(b"\n" + msgspec.json.encode(entry, enc_hook=_storable)) for entry in entries]
+
+    program = Program(*map(lines, msgspec.structs.astuple(content.program)))
+    laid_out = msgspec.structs.replace(content, steps=lines(content.steps), program=program)
+    return msgspec.json.encode(laid_out, enc_hook=_storable) + b"\n"
+
+
+def _storable(value: Any) -> Any:
+    if (data := plain(value)) is value:
+        raise TypeError(f"a {type(value).__name__} is not data")
+    return data
+
+
+def _decode(raw: bytes | str) -> RecipeFile:
+    content = msgspec.json.decode(raw, type=RecipeFile)
+    validation.check_nesting([content.options, *(step.params for step in content.steps)])
+    validation.check_unique("column", content.columns)
+    validation.check_program(content.program)
+    return content

@@ -13,7 +13,7 @@ from featsmith.backends.program import Program
 from featsmith.backends.record import compile_record
 from featsmith.errors import FeatsmithError
 from featsmith.fitted import file
-from featsmith.table.schema import Field
+from featsmith.table.schema import Field, Invalid
 
 if TYPE_CHECKING:
     import polars as pl
@@ -42,21 +42,32 @@ class FittedRecipe:
     def feature_names(self) -> list[str]:
         return [output.name for output in self.program.outputs]
 
-    def transform(self, X: Any, *, keep: Sequence[str] = (), in_sample: bool = False) -> Any:
+    def transform(
+        self, X: Any, *, keep: Sequence[str] = (), in_sample: bool = False, invalid: Invalid = "error"
+    ) -> Any:
         """The features of `X`, as the same kind of table.
 
         `keep` names columns to carry through untouched. A recipe that encodes the target gives its own training
-        table cross-fitted values; `in_sample=True` treats those rows as new, so that their labels leak.
+        table cross-fitted values; `in_sample=True` treats those rows as new, so that their labels leak. With
+        `invalid="missing"`, a value that cannot be read as its column's kind is a gap rather than an error.
         """
         import polars as pl
 
         from featsmith.table import frames
 
-        keep = [keep] if isinstance(keep, str) else keep
+        if invalid != "error":
+            return self._lenient(invalid).transform(X, keep=keep, in_sample=in_sample)
+        keep = [keep] if isinstance(keep, str) else list(keep)
         if isinstance(X, pl.LazyFrame):
             return self._on_frames(X, keep)
-        frame = frames.to_polars(X)
-        if not frames.has_names(X):
+        if frames.library_of(X) == "pyspark":
+            from featsmith.backends.spark.transform import transform
+
+            return transform(self.program, X, keep)
+        if frames.has_names(X):
+            frame = frames.to_polars(X, [*(variable.name for variable in self.program.inputs), *keep])
+        else:
+            frame = frames.to_polars(X)
             if frame.width != len(self.content.columns):
                 raise FeatsmithError(
                     f"X has {frame.width} features, but the recipe is expecting {len(self.content.columns)} features "
@@ -68,9 +79,9 @@ class FittedRecipe:
             features = features.with_columns(cross_fitted.get_columns())
         return frames.like(features, X)
 
-    def transform_one(self, record: Mapping[str, Any]) -> dict[str, Any]:
+    def transform_one(self, record: Mapping[str, Any], *, invalid: Invalid = "error") -> dict[str, Any]:
         """The features of one record, which always counts as a new row."""
-        return self._on_record(record)
+        return (self if invalid == "error" else self._lenient(invalid))._on_record(record)
 
     def inverse_transform(self, X: Any) -> Any:
         """Features in their original units, with Scale, Log and Power undone, as the same kind of table.
@@ -132,6 +143,15 @@ class FittedRecipe:
                 "on a file that has the target column. Pass in_sample=True to accept the leak."
             )
         return self._memory.features(*recognised)
+
+    def _lenient(self, invalid: Invalid) -> FittedRecipe:
+        if invalid != "missing":
+            raise FeatsmithError(f"invalid must be 'error' or 'missing', not {invalid!r}.")
+        return self._tolerant
+
+    @cached_property
+    def _tolerant(self) -> FittedRecipe:
+        return FittedRecipe(msgspec.structs.replace(self.content, program=self.program.tolerant()), self._memory)
 
     @cached_property
     def _inverse(self) -> FittedRecipe:

@@ -164,3 +164,11 @@ def substitute(formula: Formula, replacements: Mapping[str, Formula]) -> Formula
     if isinstance(formula, Call):
         return Call(formula.op, tuple(substitute(argument, replacements) for argument in formula.args), formula.params)
     return replacements.get(formula.id, formula) if isinstance(formula, Column) else formula
+
+
+def depth_of(formula: Formula) -> int:
+    """The number of nodes on the longest path to a leaf."""
+    level, depth = [formula], 0
+    while level:
+        level, depth = [argument for node in level if isinstance(node, Call) for argument in node.args], depth + 1
+    return depth

@@ -2,16 +2,21 @@
 
 import ast
 import re
+import warnings
 from collections.abc import Callable
 from functools import reduce
 
 from featsmith.errors import FeatsmithError, suggest
-from featsmith.formula.functions import is_in
+from featsmith.formula.functions import is_in, weighted_sum
 from featsmith.formula.nodes import Constant, Formula, Scalar, as_formula, call
 from featsmith.formula.operations import OPERATIONS
 
 MAX_CHARACTERS = 20_000
 MAX_DEPTH = 100
+# The middle of a < b < c is read twice, so a short text could stand for a vast formula.
+MAX_NODES = 40_000
+# A longer sum is one operation rather than a deep tree.
+_LONGEST_NESTED_SUM = 32
 
 _OPERATORS: dict[type, str] = {
     ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide", ast.Pow: "power",
@@ -26,6 +31,7 @@ _SHORTHANDS: dict[str, tuple[int, Callable[..., Formula]]] = {
     "clip": (3, lambda a, low, high: call("least", call("greatest", a, low), high)),
     "ceil": (1, lambda a: -call("floor", -a)),
     "round": (1, lambda a: call("floor", a + 0.5)),
+    "log2": (1, lambda a: call("log", a) / call("log", 2)),
     "log10": (1, lambda a: call("log", a) / call("log", 10)),
 }
 # String literals are matched too, so that a backtick inside one is left alone.
@@ -35,6 +41,8 @@ _WORDS = {"and", "or", "not", "in", "if", "else", "is", "None", "True", "False"}
 
 def parse(text: str, resolve: Callable[[str], Formula]) -> Formula:
     """Parse `text`. `resolve` turns a column's name into its formula, and backticks quote odd names."""
+    if not isinstance(text, str):
+        raise FeatsmithError(f"A formula is text, such as 'debt / income', not {text!r:.80}.")
     if len(text) > MAX_CHARACTERS:
         raise FeatsmithError(f"A formula may have {MAX_CHARACTERS:,} characters; this one has {len(text):,}.")
     names: list[str] = []
@@ -47,7 +55,9 @@ def parse(text: str, resolve: Callable[[str], Formula]) -> Formula:
         return f" _{len(names) - 1} "
 
     try:
-        tree = ast.parse(f"({_QUOTED.sub(placeholder, text)}\n)", mode="eval")
+        # Python warns of an odd escape in a string, such as "C:\data", and then keeps the backslash.
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(f"({_QUOTED.sub(placeholder, text)}\n)", mode="eval")
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise FeatsmithError(
             f"Cannot read the formula {text[:200]!r}. Check its brackets, and put backticks around odd column names."
@@ -55,15 +65,27 @@ def parse(text: str, resolve: Callable[[str], Formula]) -> Formula:
     return _Reader(text, names, resolve).read(tree.body, 0)
 
 
+def _signed_terms(node: ast.expr) -> list[tuple[float, ast.expr]]:
+    terms = []
+    while isinstance(node, ast.BinOp) and isinstance(node.op, ast.Add | ast.Sub):
+        terms.append((1.0 if isinstance(node.op, ast.Add) else -1.0, node.right))
+        node = node.left
+    return [(1.0, node), *reversed(terms)]
+
+
 class _Reader:
     def __init__(self, text: str, names: list[str], resolve: Callable[[str], Formula]) -> None:
         self._text = text[:200]
         self._names = {f"_{position}": name for position, name in enumerate(names)}
         self._resolve = resolve
+        self._nodes = 0
 
     def read(self, node: ast.expr, depth: int) -> Formula:
-        if depth > MAX_DEPTH:
-            raise FeatsmithError(f"A formula may nest {MAX_DEPTH} deep. Split {self._text!r} into several.")
+        self._nodes += 1
+        if depth > MAX_DEPTH or self._nodes > MAX_NODES:
+            raise FeatsmithError(
+                f"A formula may nest {MAX_DEPTH} deep and have {MAX_NODES:,} parts. Split {self._text!r} into several."
+            )
 
         def inner(child: ast.expr) -> Formula:
             return self.read(child, depth + 1)
@@ -79,6 +101,10 @@ class _Reader:
                 return call(_OPERATORS[type(node.op)], inner(node.operand))
             case ast.BinOp(op=ast.FloorDiv()):
                 return call("floor", inner(node.left) / inner(node.right))
+            case ast.BinOp(op=ast.BitXor()):
+                raise FeatsmithError(f"Write a power as a ** b, not a ^ b, in {self._text!r}.")
+            case ast.BinOp() if len(terms := _signed_terms(node)) > _LONGEST_NESTED_SUM:
+                return weighted_sum([inner(term) for _, term in terms], [sign for sign, _ in terms])
             case ast.BinOp() if type(node.op) in _OPERATORS:
                 return call(_OPERATORS[type(node.op)], inner(node.left), inner(node.right))
             case ast.BoolOp():
@@ -87,11 +113,18 @@ class _Reader:
             case ast.IfExp():
                 return call("where", inner(node.test), inner(node.body), inner(node.orelse))
             case ast.Compare():
+                self._check_brackets(node)
                 pairs = zip([node.left, *node.comparators], node.ops, node.comparators, strict=False)
                 return reduce(lambda a, b: a & b, [self._compare(*pair, depth + len(node.ops)) for pair in pairs])
             case ast.Call(func=ast.Name(id=key), keywords=[]) if key in self._names:
                 return self._function(self._names[key], [inner(argument) for argument in node.args])
         raise self._unsupported()
+
+    def _check_brackets(self, node: ast.Compare) -> None:
+        """`a > 1 & b > 2` means `a > (1 & b) > 2` to Python, and never to its writer."""
+        for middle in node.comparators[:-1]:
+            if isinstance(middle, ast.BinOp) and isinstance(middle.op, ast.BitAnd | ast.BitOr):
+                raise FeatsmithError(f"Use `and` and `or`, or put brackets around each comparison, in {self._text!r}.")
 
     def _compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr, depth: int) -> Formula:
         value = self.read(left, depth)

@@ -1,10 +1,10 @@
 """The type of a formula's value, and the check that its arguments suit its operations."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from featsmith.errors import FeatsmithError, suggest
-from featsmith.formula.nodes import Call, Column, Constant, Formula, ValueType
+from featsmith.formula.nodes import Call, Column, Constant, Formula, Scalar, ValueType, plain
 from featsmith.formula.operations import OPERATIONS
 
 _ACCEPTS: dict[str, tuple[ValueType, ...]] = {
@@ -51,6 +51,8 @@ def result_type(node: Call, given: list[ValueType]) -> ValueType:
         alike = {"number"}
     if len(alike) > 1:
         raise FeatsmithError(f"{node.op} cannot mix {' and '.join(f'a {found}' for found in sorted(alike))}.")
+    if node.op == "is_in":
+        check_keys(plain(node.params["values"]), given[0])
     if operation.gives == "alike":
         return alike.pop() if alike else "number"
     if operation.gives == "values":
@@ -59,5 +61,15 @@ def result_type(node: Call, given: list[ValueType]) -> ValueType:
     return operation.gives
 
 
+def check_keys(keys: Iterable[Scalar], value_type: ValueType) -> None:
+    """A number never matches a string, so listing one for the other is a mistake."""
+    for key in keys:
+        if key is not None and isinstance(key, str) != (value_type == "string"):
+            remedy = "Put it in quotes." if value_type == "string" else "Write it as a number."
+            raise FeatsmithError(f"A {value_type} is never equal to {key!r:.80}. {remedy}")
+
+
 def _holds_text(values: Any) -> bool:
-    return isinstance(next((value for value in values if value is not None), None), str)
+    # By position, because iterating over a Polars series converts thousands of values at a time.
+    known = (values[index] for index in range(len(values)) if values[index] is not None)
+    return isinstance(next(known, None), str)

@@ -12,7 +12,7 @@ from featsmith.errors import FeatsmithError
 from featsmith.formula.nodes import Call, Column, Constant, Formula, Scalar, ValueType, plain
 from featsmith.formula.operations import OPERATIONS
 from featsmith.formula.types import result_type, type_of
-from featsmith.table.headers import lacking, respellings
+from featsmith.table.headers import lacking
 from featsmith.table.values import value_reader
 
 
@@ -38,8 +38,9 @@ def compile_record(program: Program) -> Callable[[Mapping[str, Any]], dict[str, 
                 row[at] = value if value.__class__ is float and value - value == 0.0 else read(value)
             for name, read, at in others:
                 row[at] = read(record[name])
-        except (KeyError, TypeError, IndexError) as error:
-            return run(_by_name(record, [variable.name for variable in program.inputs], error))
+        except (KeyError, TypeError, IndexError):
+            _check_fields(record, [variable.name for variable in program.inputs])
+            raise
         for loop, jobs in passes:
             loop(row, jobs)
         # Filling a copy is quicker than building a dict, which rehashes as it grows.
@@ -51,17 +52,12 @@ def compile_record(program: Program) -> Callable[[Mapping[str, Any]], dict[str, 
     return run
 
 
-def _by_name(record: Any, names: Sequence[str], error: Exception) -> dict[str, Any]:
-    """For a record that could not be read as it is: its fields under the recipe's own spelling, or the reason."""
+def _check_fields(record: Any, names: Sequence[str]) -> None:
     if not hasattr(record, "keys"):
-        raise FeatsmithError(f"A record is a dict of values by column name, not a {type(record).__name__}.")
-    present = [name for name in record.keys() if isinstance(name, str)]  # noqa: SIM118 (a row may iterate its values)
-    spelling = {wanted: name for name, wanted in respellings(names, present).items()}
-    if absent := [name for name in names if name not in spelling and name not in present]:
-        raise lacking(absent, present)
-    if not spelling:
-        raise error
-    return {name: record[spelling.get(name, name)] for name in names}
+        raise FeatsmithError(f"A record is a dict of values by column name, not a {type(record).__name__}.") from None
+    present = list(map(str, record.keys()))
+    if absent := [name for name in names if name not in present]:
+        raise lacking(absent, present) from None
 
 
 def evaluate(formula: Formula) -> Scalar:
@@ -139,6 +135,8 @@ class _Schedule:
                 return self._add(loops.logical, gives, args, int(op == "or"), *places)
             case "clip":
                 return self._add(loops.clip, gives, args, float(params["low"]), float(params["high"]), *places)
+            case "pick":
+                return self._add(loops.pick, gives, args, params["index"], *places)
         function = scalar_function(op, params)
         if OPERATIONS[op].variadic:
             return self._add(loops.variadic, gives, args, function, tuple(places))

@@ -96,6 +96,12 @@ def look_up_jointly(row: Row, jobs: Jobs) -> None:
         row[target] = find(key_of(row), default)
 
 
+def pick(row: Row, jobs: Jobs) -> None:
+    for index, source, target in jobs:
+        if (vector := row[source]) is not None and (entry := vector[index]) is not None and entry - entry == 0.0:
+            row[target] = float(entry)
+
+
 def kernel(row: Row, jobs: Jobs) -> None:
     for function, sources, target in jobs:
         row[target] = function(*[row[source] for source in sources])

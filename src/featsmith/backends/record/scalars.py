@@ -94,7 +94,6 @@ _BUILT: dict[str, Callable[..., Callable[..., Any]]] = {
     "interpolate": _interpolate,
     "wall_clock": _wall_clock,
     "date_part": lambda part: _DATE_PARTS[part],
-    "pick": lambda index: operator.itemgetter(index),
 }
 
 

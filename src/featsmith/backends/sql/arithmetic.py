@@ -107,7 +107,7 @@ def log(sql: Builder, a: Sql) -> Sql:
 
 
 def log1p(sql: Builder, a: Sql) -> Sql:
-    known = Bounds(0 if a.bounds.low >= 0 else -37, 710, min(a.bounds.smallest / 2, 0.5))
+    known = Bounds(0 if a.bounds.low >= 0 else -37, 710, min(a.bounds.smallest / 2, 0.5)).checked()
     # The second factor undoes the rounding of 1 + a (Goldberg, 1991).
     spelt_out = "CASE WHEN ABS({0}) < 1e-15 THEN {0} WHEN {0} > -1 THEN LN(1 + {0}) * ({0} / (1 + {0} - 1)) END"
     return sql.fill(sql.dialect.native.get("log1p", spelt_out), a, bounds=known)

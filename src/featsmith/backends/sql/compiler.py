@@ -1,5 +1,6 @@
 """A program as one SELECT."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -59,13 +60,11 @@ def to_sql(program: Program, dialect: str, table: str, keep: Sequence[str] = ())
 def _check_names(program: Program, keep: Sequence[str]) -> None:
     if not (program.outputs or keep):
         raise FeatsmithError("The recipe has no features, so there is nothing to select.")
-    taken = {output.name.lower() for output in program.outputs}
+    program.check_keep(keep)
+    folded = Counter(name.lower() for name in (*keep, *(output.name for output in program.outputs)))
     for name in keep:
-        if name.lower() in taken:
-            raise FeatsmithError(
-                f"Cannot keep {name!r}: the result has a column of that name. Keep a copy under another."
-            )
-        taken.add(name.lower())
+        if folded[name.lower()] > 1:
+            raise FeatsmithError(f"Cannot keep {name!r}: another column differs only in case, which SQL may ignore.")
 
 
 class _Compiler:

@@ -77,7 +77,7 @@ class _Reader:
     def level(self) -> Sql:
         sql, how, field = self._sql, self._how, self._field
         # By way of text, as PostgreSQL refuses a cast between some types even in a branch that is never taken.
-        number = f"CAST(CAST({{0}} AS {self._string}) AS {self._double})"
+        number = "{0}" if sql.dialect.name == "sqlite" else f"CAST(CAST({{0}} AS {self._string}) AS {self._double})"
         text = self._first(
             f"CASE WHEN NOT {how.is_fractional} THEN NULLIF({how.text}, '') WHEN ABS({number}) < 1e300 "
             f"THEN {how.number_text.replace('{0}', number)} END"

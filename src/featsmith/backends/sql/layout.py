@@ -2,6 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from sqlglot import TokenType, tokenize
 
 from featsmith.backends.sql.expressions import Builder, Join, Sql, Stored
 from featsmith.backends.sql.tables import MOST_JOINS
@@ -11,6 +14,7 @@ from featsmith.errors import FeatsmithError
 # fenced off before the copies in one column pass this many characters, and no sooner: a fence also stops filters.
 _MOST_INLINED = 5_000
 _ROWS_PER_LINE = 4
+_WIDEST_CASE = 100
 
 
 def render(sql: Builder, source: str, outputs: Sequence[tuple[str, Sql]]) -> str:
@@ -32,12 +36,12 @@ def render(sql: Builder, source: str, outputs: Sequence[tuple[str, Sql]]) -> str
     ctes = [_learnt_table(sql, join) for join in sql.joins]
     carried: list[str] = []
     for position, stage in enumerate(order):
-        items = [f"{column.value.text} AS {column.alias}" for column in stages[stage]]
+        items = [_item(sql, column.value.text, column.alias) for column in stages[stage]]
         if carried and len(carried) + len(items) <= (sql.dialect.most_columns or len(carried) + len(items)):
-            items.insert(0, f"{source}.*")
+            items.insert(0, [f"{source}.*"])
         elif carried:
             carried = [alias for alias in carried if last_read.get(alias, 0) > position]
-            items = carried + items
+            items = [[alias] for alias in carried] + items
         carried = carried + [column.alias for column in stages[stage]]
         _check_width(sql, len(carried))
         lines = [*_select(items, source), *(f"LEFT JOIN {j.name} ON {j.condition.text}" for j in joins[stage])]
@@ -46,7 +50,7 @@ def render(sql: Builder, source: str, outputs: Sequence[tuple[str, Sql]]) -> str
         source = sql.name(f"stage_{position}" if position else "inputs")
         ctes.append(_cte(source, lines))
     _check_width(sql, len(results))
-    items = [name if value.text == name else f"{value.text} AS {name}" for name, value in results]
+    items = [_item(sql, value.text, name) for name, value in results]
     return "\n".join([f"WITH {', '.join(ctes)}"] * bool(ctes) + list(_select(items, source)))
 
 
@@ -84,10 +88,30 @@ def _check_width(sql: Builder, columns: int) -> None:
         )
 
 
-def _select(items: list[str], source: str) -> Iterator[str]:
+def _item(sql: Builder, text: str, alias: str) -> list[str]:
+    """The lines of one column. A long CASE gets a line for each branch."""
+    if text == alias:
+        return [alias]
+    breaks: dict[int, int] = {}
+    open_cases: list[list[int]] = []
+    for token in tokenize(text, sql.dialect.name) if len(text) > _WIDEST_CASE else ():
+        if token.token_type == TokenType.CASE:
+            open_cases.append([token.start])
+        elif token.token_type in (TokenType.WHEN, TokenType.ELSE):
+            open_cases[-1].append(token.start)
+        elif token.token_type == TokenType.END:
+            start, *branches = open_cases.pop()
+            if token.start - start > _WIDEST_CASE:
+                breaks |= dict.fromkeys(branches, len(open_cases) + 1) | {token.start: len(open_cases)}
+    text = f"{text} AS {alias}"
+    cuts = pairwise([0, *sorted(breaks), len(text)])
+    return ["  " * breaks.get(start, 0) + text[start:end].rstrip() for start, end in cuts]
+
+
+def _select(items: list[list[str]], source: str) -> Iterator[str]:
     yield "SELECT"
-    yield from (f"  {item}," for item in items[:-1])
-    yield f"  {items[-1]}"
+    for position, (*lines, last) in enumerate(items, 1):
+        yield from (f"  {line}" for line in (*lines, last + "," * (position < len(items))))
     yield f"FROM {source}"
 
 
@@ -102,6 +126,6 @@ def _learnt_table(sql: Builder, join: Join) -> str:
     raw = [f"column{index + 1}" for index in range(len(join.columns))]
     alias = "" if sql.dialect.name == "sqlite" else f" AS learnt ({', '.join(raw)})"
     items = [f"CAST({r} AS {cast}) AS {name}" for r, (name, (cast, _)) in zip(raw, join.columns.items(), strict=True)]
-    body = [f"SELECT {', '.join(items)}", "FROM (VALUES", *(f"  {line}," for line in lines[:-1]), f"  {lines[-1]}"]
+    body = [*_select([[item] for item in items], "(VALUES"), *(f"  {line}," for line in lines[:-1]), f"  {lines[-1]}"]
     # Fenced, SQLite materialises the table with its casts done, and can then index it.
     return _cte(join.name, [*body, f"){alias}", *[str(sql.dialect.fence)] * (sql.dialect.name == "sqlite")])

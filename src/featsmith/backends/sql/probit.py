@@ -36,11 +36,8 @@ def probit(sql: Builder, share: Sql) -> Sql:
 
     share = sql.store(share)
     central = "ABS({0} - 5e-1) <= 4.25e-1"
-    tail = sql.store(
-        sql.fill(
-            "CASE WHEN {0} > 0 AND {0} < 1 THEN SQRT(-LN(CASE WHEN {0} < 5e-1 THEN {0} ELSE 1 - {0} END)) END", share
-        )
-    )
+    nearer_end = "CASE WHEN {0} < 5e-1 THEN {0} ELSE 1 - {0} END"
+    tail = sql.store(sql.fill(f"CASE WHEN {{0}} > 0 AND {{0}} < 1 THEN SQRT(-LN({nearer_end})) END", share))
     point = sql.fill(
         f"CASE WHEN {{1}} IS NULL THEN NULL WHEN {central} THEN 1.80625e-1 - ({{0}} - 5e-1) * ({{0}} - 5e-1) "
         "WHEN {1} <= 5 THEN {1} - 1.6e0 ELSE {1} - 5 END",

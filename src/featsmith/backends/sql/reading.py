@@ -43,7 +43,8 @@ class Reading(NamedTuple):
 
 # STRFTIME would round a fraction of a second, so that is added separately.
 _SQLITE_SECONDS = (
-    "CASE WHEN SUBSTR({0}, 20, 1) = '.' THEN STRFTIME('%s', SUBSTR({0}, 1, 19) || LTRIM(SUBSTR({0}, 21), '0123456789')) "
+    "CASE WHEN SUBSTR({0}, 20, 1) = '.' "
+    "THEN STRFTIME('%s', SUBSTR({0}, 1, 19) || LTRIM(SUBSTR({0}, 21), '0123456789')) "
     "+ CAST(SUBSTR({0}, 20) AS REAL) ELSE CAST(STRFTIME('%s', {0}) AS REAL) END"
 )
 

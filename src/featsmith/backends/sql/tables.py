@@ -1,4 +1,4 @@
-"""Learnt tables in SQL: a short one is a CASE, a long look-up is a join, and a long list of edges is a tree of CASEs."""
+"""Learnt tables in SQL: a short one is a CASE, a long look-up is a join, and many edges are a tree of CASEs."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,0 +1,1 @@
+"""Spark DataFrames: formulas run in the executors as Polars plans, and statistics are Spark aggregations."""

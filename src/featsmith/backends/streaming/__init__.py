@@ -1,0 +1,1 @@
+"""Statistics of a lazy frame, in memory that does not grow with its length."""
