@@ -106,6 +106,18 @@ def test_a_patients_rows_never_inform_each_other():
     assert abs(roc_auc_score(y, made(features)) - 0.5) < 0.06
 
 
+@pytest.mark.parametrize("step", [fs.NeighbourTarget, fs.KnnImpute])
+def test_encodings_of_the_target_stay_out_of_the_distance(step):
+    random = np.random.default_rng(5)
+    zone, y = random.integers(0, 100, 500), random.normal(size=500)
+    table = frame(gappy(5, 100, 2, 0.1)[zone]).with_columns(zone=pl.Series([f"z{code}" for code in zone]))
+    encode = [fs.TargetEncode("zone"), fs.Scale("zone")]
+    after, alone = (fs.Recipe([*first, step()]).fit_transform(table, y) for first in (encode, []))
+    assert after.drop("zone").equals(alone.drop("zone"))
+    with pytest.raises(fs.FeatsmithError, match="'zone' encodes the target"):
+        fs.Recipe([*encode, step(["x0", "zone"])]).fit(table, y)
+
+
 def test_a_gap_is_the_mean_and_unlabelled_rows_are_no_neighbours():
     table = pl.DataFrame({"x": [0.0, 4.0, 11.0, 5.0], "y": [1.5, 2.5, 3.5, None]})
     step = fs.NeighbourTarget("x", k=1).fit(table, "y")

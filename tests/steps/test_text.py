@@ -8,9 +8,8 @@ from threadpoolctl import threadpool_limits
 import featsmith as fs
 
 ODD = [
-    "Straße STRASSE straße", "İstanbul ΟΔΟΣ οδος", "naïve cafe\u0301 x² ½½", "日本語 テキスト", "a b c", "it's o'clock_ 42",
-    "tab\tand\nline\x00nul\x1cend", "😀 ok😀ok", "!!!",
-    "K\u212a kk", "x" * 300,
+    "Straße STRASSE straße", "İstanbul ΟΔΟΣ οδος", "naïve cafe\u0301 x² ½½", "日本語 テキスト", "a b c",
+    "it's o'clock_ 42", "tab\tand\nline\x00nul\x1cend", "😀 ok😀ok", "!!!", "K\u212a kk", "x" * 300,
 ]  # fmt: skip
 
 

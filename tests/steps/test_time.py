@@ -52,6 +52,8 @@ def test_business_hours(hours, expected):
 def test_bare_offsets_keep_their_wall_clock():
     table = pl.DataFrame({"t": ["2025-03-29T09:00+01:00", "2025-03-31T09:00+02:00"]})
     assert fs.DateParts().fit_transform(table)["t_hour"].to_list() == [9, 9]
+    with pytest.raises(fs.FeatsmithError, match=r"offsets such as \+01:00 but no zone"):
+        fs.DateParts(timezone="Asia/Tokyo").fit(table)
 
 
 @pytest.mark.parametrize("step", [fs.DateParts(), fs.Cyclical(), fs.Holidays(country="US")], ids=repr)
@@ -85,11 +87,11 @@ def test_date_parts_carry_their_period():
 def test_a_timestamp_has_daily_weekly_and_yearly_cycles():
     times = moments()
     day = (times - times.dt.normalize()) / pd.Timedelta(days=1)
-    turns = {"day": day, "week": (times.dt.day_of_week + day) / 7, "year": (times.dt.day_of_year - 1 + day) / 366}
+    turns = {"daily": day, "weekly": (times.dt.day_of_week + day) / 7, "yearly": (times.dt.day_of_year - 1 + day) / 366}
     expected = {f"t_{name}_{f.__name__}": f(2 * np.pi * turn) for name, turn in turns.items() for f in (np.sin, np.cos)}
     pd.testing.assert_frame_equal(fs.Cyclical().fit_transform(times.to_frame("t")), pd.DataFrame(expected), atol=1e-9)
-    assert list(fs.Cyclical(period="week").fit_transform(times.to_frame("t"))) == ["t_week_sin", "t_week_cos"]
-    assert "t_day_sin" not in fs.Cyclical().fit_transform(times.dt.normalize().to_frame("t"))
+    assert list(fs.Cyclical(period="week").fit_transform(times.to_frame("t"))) == ["t_weekly_sin", "t_weekly_cos"]
+    assert "t_daily_sin" not in fs.Cyclical().fit_transform(times.dt.normalize().to_frame("t"))
 
 
 @pytest.mark.parametrize(("country", "subdivision"), [("US", None), ("DE", "BY"), ("IN", None)])
@@ -114,6 +116,14 @@ def test_holidays_are_missing_outside_the_stored_years():
     days = [date(1989, 12, 31), date(1990, 1, 1), date(2050, 12, 31), date(2051, 1, 1), None]
     unknown = (None, None, None)
     assert step.transform(pl.DataFrame({"t": days})).rows() == [unknown, (1, 0, 0), (0, None, 5), unknown, unknown]
+
+
+def test_a_year_that_the_calendar_knows_only_in_part_is_missing():
+    table = pl.DataFrame({"t": [date(2020, 1, 26), date(2045, 1, 26)]})
+    features = fs.Holidays(country="IN").fit_transform(table.with_columns(u="t"))
+    assert features.select("t_holiday", "u_holiday").rows() == [(1, 1), (None, None)]
+    with pytest.raises(fs.FeatsmithError, match="runs from 2045 to 2045"):
+        fs.Holidays(country="IN").fit(table.tail(1))
 
 
 @pytest.mark.parametrize(

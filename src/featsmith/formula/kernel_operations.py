@@ -63,6 +63,7 @@ def _donors_fit(arguments: int, params: dict[str, Any]) -> bool:
     donors, wanted = params["donors"], params["wanted"]
     return (
         len(donors) == len(params["scales"]) == arguments
+        and len(donors[0]) > 0
         and _all_of_length(len(donors[0]), donors)
         and 0 < len(wanted) <= arguments
         and all(0 <= position < arguments for position in wanted)

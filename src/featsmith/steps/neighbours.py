@@ -11,7 +11,7 @@ from featsmith.backends.statistics import Floats
 from featsmith.errors import FeatsmithError
 from featsmith.formula.functions import coalesce
 from featsmith.formula.kernel_operations import MOST_NEIGHBOUR_MEANS, MOST_NEIGHBOURS
-from featsmith.formula.nodes import Call, Formula, call
+from featsmith.formula.nodes import Call, Formula, call, column_ids
 from featsmith.learn.changes import Feature
 from featsmith.learn.context import FitContext
 from featsmith.learn.folds import FOLD
@@ -25,12 +25,34 @@ MOST_STORED_ROWS = 100_000
 MOST_STORED_VALUES = 2_000_000
 
 
-class NeighbourTarget(Step):
+class _NeighbourStep(Step):
+    """Keeps encodings of the target out of the distance.
+
+    Other rows' cross-fitted values hold this row's label, so the label would decide which of them are near.
+    """
+
+    accepts = NUMERIC
+
+    def choose_columns(self, context: FitContext) -> list[Variable]:
+        encoded = set(context.training)
+        for assignment in context.assignments if encoded else ():
+            if not encoded.isdisjoint(column_ids(assignment.formula)):
+                encoded.add(assignment.id)
+        for name in self.named_columns():
+            if context.column(name).id in encoded:
+                raise FeatsmithError(
+                    f"Column {name!r} encodes the target, so distances over it would leak each row's own label. "
+                    "Leave it out, or put this step before the one that encodes it."
+                )
+        return [column for column in super().choose_columns(context) if column.id not in encoded]
+
+
+class NeighbourTarget(_NeighbourStep):
     """The mean target of the `k` training rows that are nearest over `columns` together.
 
     `k` may be a list, which costs little more than its largest entry. With many classes there is a column per class.
     Distance is Euclidean, on standardised columns unless `scale=False`, and a gap counts as its column's mean.
-    Training rows get neighbours from other folds only.
+    Training rows get neighbours from other folds only, and columns that encode the target are left out.
 
     Rows at the same distance count equally: where more of them tie than there are places left, they share those
     places. (KNeighborsRegressor picks among them by position, which lets the order of the rows leak.)
@@ -47,7 +69,6 @@ class NeighbourTarget(Step):
     k: int | Sequence[int] = 10
     scale: bool = True
 
-    accepts = NUMERIC
     supervised = True
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Feature]:
@@ -64,12 +85,13 @@ class NeighbourTarget(Step):
             yield Feature(name, call("pick", means, index=index))
 
 
-class KnnImpute(ReplacingStep):
+class KnnImpute(_NeighbourStep, ReplacingStep):
     """Fill a gap with the mean of the `k` nearest training rows that have the value.
 
     Distance is measured over those of `columns` that both rows have, on standardised columns unless `scale=False`.
     A row that shares no column with any such training row gets the column's mean, and a column that was empty at
     fit gets 0. With `scale=False` this is KNNImputer, except that rows which tie for the last place share it.
+    Columns that encode the target are left out.
 
     The recipe stores the training rows: a sample, beyond 100,000 rows or two million values.
 
@@ -82,7 +104,7 @@ class KnnImpute(ReplacingStep):
     k: int = 5
     scale: bool = True
 
-    accepts, suffix = NUMERIC, "imputed"
+    suffix = "imputed"
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Feature]:
         k = checks.whole("k", self.k, 1, MOST_NEIGHBOURS)

@@ -1,12 +1,13 @@
 """Features of dates and times. All are plain formulas, so they also run in SQL."""
 
 import math
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
 from datetime import date
 from numbers import Real
-from typing import Literal
+from typing import Any, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
@@ -31,6 +32,7 @@ _USUAL_PARTS = (
 )  # fmt: skip
 _CLOCK_PARTS = ("hour", "minute", "business_hours")
 _CYCLES = ("day", "week", "year")
+_CYCLE_NAMES = ("daily", "weekly", "yearly")
 _YEARS_AROUND = 30
 
 
@@ -103,7 +105,7 @@ class Cyclical(Step):
 
     A number needs its `period`, unless DateParts made it. The period is never guessed from the largest value, which
     would put hour 23 on top of hour 0. For a timestamp, `period` is "day", "week" or "year", and left out it means
-    each of them (plain dates have no daily cycle), as `x_day_sin` and so on.
+    each of them (plain dates have no daily cycle), as `x_daily_sin` and so on.
 
     Without `columns`, it takes every number if `period` is a number, and otherwise the date parts, and the
     timestamps that are still in the output.
@@ -154,12 +156,12 @@ class Cyclical(Step):
         (clock,) = _wall_clocks([column], None, context)
         cycles = [self.period] if self.period else _CYCLES[0 if _have_time_of_day([clock], context)[0] else 1 :]
         day = context.let(f"{column.name}_share_of_day", _seconds_of_day(clock) / _DAY)
-        turns = {
-            "day": day,
-            "week": (_part(clock, "weekday") + day) / 7,
-            "year": (_part(clock, "day_of_year") - 1 + day) / 366,
+        turns = day, (_part(clock, "weekday") + day) / 7, (_part(clock, "day_of_year") - 1 + day) / 366
+        return {
+            f"{column.name}_{name}": turn * math.tau
+            for cycle, name, turn in zip(_CYCLES, _CYCLE_NAMES, turns, strict=True)
+            if cycle in cycles
         }
-        return {f"{column.name}_{cycle}": turn * math.tau for cycle, turn in turns.items() if cycle in cycles}
 
 
 class Holidays(Step):
@@ -184,20 +186,18 @@ class Holidays(Step):
     accepts = ("time",)
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Change]:
-        known = self._known_years()
         clocks = _wall_clocks(columns, self.timezone, context)
         spans = context.rows.summarise([_part(clock, "year") for clock in clocks], "min", "max").T.tolist()
         for column, clock, span in zip(columns, clocks, spans, strict=True):
             first, last = (1970, 2070) if math.isnan(span[0]) else map(int, span)
-            years = range(max(first - _YEARS_AROUND, known.start), min(last + _YEARS_AROUND + 1, known.stop))
-            days = self._days(years)
-            if not days:
+            years, days = _known_holidays(self._calendar(), range(first - _YEARS_AROUND, last + _YEARS_AROUND + 1))
+            if not days or last < years[0] or first > years[-1]:
                 raise FeatsmithError(
-                    f"Column {column.name!r} runs from {first} to {last}, but the holidays of {self.country!r} are "
-                    f"known only from {known.start} to {known[-1]}. Check the dates."
+                    f"Column {column.name!r} runs from {first} to {last}, and the holidays of {self.country!r} are not "
+                    "known for those years. Check the dates."
                 )
             day = context.let(f"{column.name}_date", call("floor", call("epoch_seconds", clock) / _DAY))
-            start, stop = _day_number(date(years.start, 1, 1)), _day_number(date(years.stop, 1, 1))
+            start, stop = _day_number(date(years[0], 1, 1)), _day_number(date(years[-1] + 1, 1, 1))
             # The outer edges make the answer missing beyond the stored years.
             following = bucket(day, [start - 1, *days], [None, *days, None], closed="right")
             preceding = bucket(day, [*days, stop], [None, *days, None])
@@ -207,13 +207,13 @@ class Holidays(Step):
             yield Feature(f"{column.name}_days_since_holiday", day - preceding)
             yield Retire(column)
 
-    def _known_years(self) -> range:
+    def _calendar(self) -> Any:
         import holidays
 
         if not isinstance(self.country, str):
             raise FeatsmithError(f"It needs a country's code, such as country='US', not {self.country!r}.")
         try:
-            calendar = holidays.country_holidays(self.country, self.subdivision)
+            return holidays.country_holidays(self.country, self.subdivision)
         except NotImplementedError:
             countries = holidays.list_supported_countries()
             if self.country not in countries:
@@ -224,16 +224,19 @@ class Holidays(Step):
                 f"{self.country} has no subdivision {self.subdivision!r}. "
                 + suggest(str(self.subdivision), countries[self.country])
             ) from None
-        return range(calendar.start_year, calendar.end_year + 1)
 
-    def _days(self, years: range) -> list[float]:
-        import holidays
 
-        days: set[date] = set()
-        with warnings.catch_warnings(record=True):
+def _known_holidays(calendar: Any, wanted: range) -> tuple[list[int], list[float]]:
+    """Those of the `wanted` years that the calendar knows in full, and the numbers of their holidays."""
+    years = []
+    for year in range(max(wanted.start, calendar.start_year), min(wanted.stop, calendar.end_year + 1)):
+        # Asking about a day fills in its year. The package warns where it lacks some of that year's holidays.
+        with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
-            days.update(holidays.country_holidays(str(self.country), self.subdivision, years))
-        return sorted(_day_number(day) for day in days if day.year in years)
+            calendar.get(date(year, 1, 1))
+        if not any(warning.category is UserWarning for warning in caught):
+            years.append(year)
+    return years, sorted(_day_number(day) for day in calendar if years and years[0] <= day.year <= years[-1])
 
 
 def _part(clock: Formula, part: str) -> Formula:
@@ -261,6 +264,14 @@ def _wall_clocks(columns: list[Variable], timezone: str | None, context: FitCont
         except (KeyError, ValueError, TypeError, OSError):
             known = sorted(available_timezones())
             raise FeatsmithError(f"There is no time zone {timezone!r}. {suggest(str(timezone), known)}") from None
+        for column in columns:
+            if not column.field.timezone and (
+                offset := re.search(r"[+-]\d\d(:?\d\d)?$", column.field.date_format or "")
+            ):
+                raise FeatsmithError(
+                    f"Column {column.name!r} has offsets such as {offset[0]} but no zone, so it was read as local "
+                    "time. Leave timezone out, or convert the column to times in UTC first."
+                )
     return [
         context.let(f"{column.name}_local", call("wall_clock", column.value, zone=timezone or column.field.timezone))
         if column.field.timezone

@@ -1,8 +1,10 @@
 """The compiled loops of the neighbour searches.
 
 Distances are squared, and are sums of ((a − b) / scale)² in column order, so that equal steps on a grid tie exactly.
-Candidates are always visited in the order in which they are stored: a result never depends on the other queries.
+Candidates are summed in an order that the query alone decides, so a result never depends on the other queries.
 """
+
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +18,8 @@ Integers = NDArray[np.int64]
 FAN = 32
 # Distances stop here rather than overflow.
 _FARTHEST = 1e300
+# Counters that index are unsigned, which spares Numba a check for negative positions. This turns them back.
+_signed: Callable[[np.uint64], int] = np.int64  # type: ignore[assignment]
 
 
 @compiled
@@ -82,7 +86,7 @@ def _kth(distances: Floats, rows: Integers, count: int, k: int, spare: Floats, s
             distance = spare[index]
             spare[kept], spare_rows[kept] = distance, spare_rows[index]
             kept += np.uint64(distance * side < pivot * side)
-        count = np.int64(kept)
+        count = _signed(kept)
 
 
 @compiled
@@ -92,7 +96,7 @@ def _keep_within(distances: Floats, rows: Integers, found: Integers, count: int,
         distance = distances[index]
         distances[kept], rows[kept], found[kept] = distance, rows[index], found[index]
         kept += np.uint64(distance <= radius)
-    return np.int64(kept)
+    return _signed(kept)
 
 
 @compiled
@@ -171,7 +175,7 @@ def tree_means(
                         distance = min(to_point[lane], _FARTHEST)
                         distances[size], found[size] = distance, leaf * FAN + lane
                         size += np.uint64(distance <= bound)
-            count, held = np.int64(size), 0
+            count, held = _signed(size), 0
             for index in range(count):
                 rows[index] = point_rows[found[index]]
                 held += rows[index]
@@ -192,39 +196,70 @@ def tree_means(
 
 
 @compiled
-def fill_gaps(donors: Floats, factors: Floats, k: int, wanted: Integers, queries: Floats, out: Floats) -> None:
-    """Fill each NaN of `out` (a column per `wanted` axis) from the k `donors` (a row per axis) nearest to its query."""
-    axes, total = donors.shape
-    squares, shared = np.empty(total), np.empty(total)
-    distances, spare = np.empty(total), np.empty(total)
+def fill_gaps(
+    leaves: Floats, boxes: Floats, factors: Floats, k: int, wanted: Integers, queries: Floats, out: Floats
+) -> None:
+    """Fill each NaN of `out` (a column per `wanted` axis) from the k donors in `leaves` that are nearest to its query.
+
+    Distance is the mean square over the axes that both have. For each axis and leaf, `boxes` holds a low and a high
+    end, which are infinite where a donor has a gap, and 1 if any donor has a value.
+    """
+    total = len(leaves) * FAN
+    to_leaf, most_shared = np.empty(len(leaves)), np.empty(len(leaves))
+    measured_for = np.empty(len(leaves), np.int64)
+    to_donor, squares, shared = np.empty((len(leaves), FAN)), np.empty(FAN), np.empty(FAN)
+    distances, values, spare = np.empty(total), np.empty(total), np.empty(total)
     rows, spare_rows, found = np.empty(total, np.int64), np.empty(total, np.int64), np.empty(total, np.int64)
     for query in range(len(queries)):
-        for donor in range(total):
-            squares[donor] = shared[donor] = 0.0
-        for axis in range(axes):
-            at, factor, column = queries[query, axis], factors[axis], donors[axis]
+        for leaf in range(len(leaves)):
+            to_leaf[leaf], most_shared[leaf], measured_for[leaf] = 0.0, 0.0, -1
+        for axis in range(len(factors)):
+            at, factor = queries[query, axis], factors[axis]
             if at == at:
-                for donor in range(total):
-                    square = ((column[donor] - at) * factor) ** 2
-                    squares[donor] += square if square == square else 0.0
-                    shared[donor] += 1.0 if square == square else 0.0
-        for donor in range(total):
-            # NaN where no column is shared, which no comparison lets through.
-            squares[donor] = min(squares[donor], _FARTHEST) / shared[donor]
+                for leaf in range(len(leaves)):
+                    to_leaf[leaf] += (max(boxes[axis, 0, leaf] - at, at - boxes[axis, 1, leaf], 0.0) * factor) ** 2
+                    most_shared[leaf] += boxes[axis, 2, leaf]
+        for leaf in range(len(leaves)):
+            # NaN where no axis is shared, which no comparison lets through.
+            to_leaf[leaf] = min(to_leaf[leaf], _FARTHEST) / most_shared[leaf]
         for place in range(len(wanted)):
             if out[query, place] == out[query, place]:
                 continue
-            column, count, bound, limit = donors[wanted[place]], 0, _FARTHEST, 2 * k + 16
-            for donor in range(total):
-                if squares[donor] <= bound and column[donor] == column[donor]:
-                    distances[count], rows[count], found[count] = squares[donor], 1, donor
-                    count += 1
-                    if count == limit:
+            gap, count, bound, limit, done, reach = wanted[place], 0, _FARTHEST, 2 * k + 8, -1.0, 0.0
+            # The nearest leaves first, so that the bound is tight by the time of the others.
+            for share in (0.2, 0.5, 1.0, 1.0):
+                for leaf in range(len(leaves)):
+                    if not ((done < to_leaf[leaf]) & (to_leaf[leaf] <= min(reach, bound)) & (boxes[gap, 2, leaf] > 0)):
+                        continue
+                    if measured_for[leaf] != query:
+                        measured_for[leaf] = query
+                        for lane in range(FAN):
+                            squares[lane] = shared[lane] = 0.0
+                        for axis in range(len(factors)):
+                            at, factor = queries[query, axis], factors[axis]
+                            for lane in range(FAN):
+                                square = ((leaves[leaf, axis, lane] - at) * factor) ** 2
+                                squares[lane] += square if square == square else 0.0
+                                shared[lane] += 1.0 if square == square else 0.0
+                        for lane in range(FAN):
+                            to_donor[leaf, lane] = min(squares[lane], _FARTHEST) / shared[lane]
+                    # Counting is vectorised, and spares most leaves the loop that is not.
+                    near = 0
+                    for lane in range(FAN):
+                        near += to_donor[leaf, lane] <= bound
+                    for lane in range(FAN if near else 0):
+                        if to_donor[leaf, lane] <= bound and leaves[leaf, gap, lane] == leaves[leaf, gap, lane]:
+                            distances[count], rows[count], found[count] = to_donor[leaf, lane], 1, leaf * FAN + lane
+                            count += 1
+                    if count >= limit:
                         bound = _kth(distances, rows, count, k, spare, spare_rows)
                         count = _keep_within(distances, rows, found, count, bound)
-                        limit = 2 * count + 16
+                        limit = 2 * count + 8
+                done, reach = reach, max(reach, bound * share)
             if count:
                 places = min(k, count)
                 bound = _kth(distances, rows, count, places, spare, spare_rows)
                 count = _keep_within(distances, rows, found, count, bound)
-                out[query, place] = _mean(distances, rows, found, count, bound, places, column)
+                for index in range(count):
+                    values[index], found[index] = leaves[found[index] // FAN, gap, found[index] % FAN], index
+                out[query, place] = _mean(distances, rows, found, count, bound, places, values)

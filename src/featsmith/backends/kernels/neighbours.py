@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from featsmith.backends.kernels.nearest import FAN, Floats, fill_gaps, spatial_order, tree_means
 
@@ -32,7 +33,7 @@ def _vector(table: Floats) -> pl.Series:
     return as_vector(np.ascontiguousarray(table.T), gaps=True)
 
 
-def _in_blocks(values: Floats) -> Floats:
+def _in_blocks(values: NDArray[Any]) -> NDArray[Any]:
     """The last axis cut into blocks of FAN, with the last block filled up by repeating its last value."""
     blocks = -(-values.shape[-1] // FAN)
     padded = values.take(np.arange(blocks * FAN), axis=-1, mode="clip")
@@ -130,7 +131,9 @@ class NeighbourMeansInFold(NeighbourMeans):
 
     @cached_property
     def _by_fold(self) -> list[_Tree | None]:
-        return [self._tree(np.flatnonzero(seen[self._folds])) for seen in self._sees]
+        from featsmith.backends.kernels.batches import in_threads
+
+        return in_threads(self._tree, [np.flatnonzero(seen[self._folds]) for seen in self._sees])
 
 
 class FillFromNeighbours:
@@ -149,6 +152,8 @@ class FillFromNeighbours:
         queries = _matrix(columns).T
         table = queries[:, self._wanted]
         gappy = np.flatnonzero(np.isnan(table).any(axis=1))
+        if not len(gappy):
+            return _vector(table)
         parts = np.array_split(gappy, min(len(gappy), len(gappy) * self._donors.size // _DONOR_CELLS_PER_TASK) + 1)
 
         def run(part: Any) -> None:
@@ -157,7 +162,29 @@ class FillFromNeighbours:
         in_threads(run, parts)
         return _vector(table)
 
+    @cached_property
+    def _leaves_and_boxes(self) -> tuple[Floats, Floats]:
+        blocks = np.vstack([_in_blocks(group) for group in self._groups()])
+        leaves = self._donors[:, blocks]
+        low, high = leaves.min(axis=2), leaves.max(axis=2)
+        low[np.isnan(low)], high[np.isnan(high)] = -np.inf, np.inf
+        boxes = np.stack([low, high, ~np.isnan(leaves).all(axis=2)], axis=1)
+        # The copies that fill up a leaf must not count as donors.
+        leaves[:, np.diff(blocks, prepend=-1) == 0] = np.nan
+        return np.ascontiguousarray(leaves.swapaxes(0, 1)), np.ascontiguousarray(boxes)
+
+    def _groups(self) -> Iterator[Any]:
+        """Donors that have the same gaps, in spatial order, and then the rest. A gap opens up its leaf's box."""
+        patterns = np.ascontiguousarray(np.packbits(np.isnan(self._donors), axis=0).T)
+        _, pattern, sizes = np.unique(patterns.view(f"V{patterns.shape[1]}"), return_inverse=True, return_counts=True)
+        order, ends, common = np.argsort(pattern.ravel(), kind="stable"), np.cumsum(sizes), sizes >= FAN // 2
+        for end, size in zip(ends[common], sizes[common], strict=True):
+            group = order[end - size : end]
+            yield group[spatial_order(np.nan_to_num(self._donors.take(group, axis=1)), self._factors)]
+        yield order[np.repeat(~common, sizes)]
+
     def _filled(self, queries: Floats) -> Floats:
         out = queries.take(self._wanted, axis=1)
-        fill_gaps(self._donors, self._factors, self._k, self._wanted, queries, out)
+        leaves, boxes = self._leaves_and_boxes
+        fill_gaps(leaves, boxes, self._factors, self._k, self._wanted, queries, out)
         return out
