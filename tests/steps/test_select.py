@@ -10,7 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 
 import featsmith as fs
-from featsmith.learn import training
+from featsmith.learn import association, training
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(400, 8)) + RANDOM.normal(size=(400, 1)) * 0.4
@@ -28,6 +28,15 @@ def scores(score, table, y):
 def test_f_statistics_are_scikit_learns(task):
     expected = (oracle.f_regression if task == "regression" else oracle.f_classif)(scale(X), TARGETS[task])[0]
     np.testing.assert_allclose(scores("f", X, TARGETS[task]), expected, rtol=1e-9)
+
+
+@every_task
+def test_a_long_table_is_scored_as_a_short_one_is(task, monkeypatch):
+    table = np.column_stack([np.abs(X), np.full(400, 0.1), np.where(X[:, 5] > 1, np.nan, X[:, 0] ** 2)])
+    kinds = ["f"] if task == "regression" else ["f", "chi2"]
+    expected = [scores(score, table, TARGETS[task]) for score in kinds]
+    monkeypatch.setattr(association, "_LONG", 64)
+    np.testing.assert_allclose([scores(score, table, TARGETS[task]) for score in kinds], expected, 1e-9, 1e-20)
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass"])

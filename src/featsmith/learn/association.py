@@ -14,6 +14,7 @@ from featsmith.learn.candidates import Candidates
 _BLOCK_VALUES = 100_000
 # Correlations are worked out for this many columns at a time, so that memory is not quadratic.
 _BAND = 1_024
+_LONG = 32_768
 
 
 class _Block(NamedTuple):
@@ -31,11 +32,13 @@ class _Sums(NamedTuple):
     plain: Floats
     weighted: Floats
     squares: Floats
+    # What was taken off each column first.
+    origins: Floats
 
 
 def explained_share(candidates: Candidates) -> tuple[Floats, Floats, Floats]:
     """Per column: R² with the target, and the degrees of freedom of the fit and of what is left."""
-    plain, weighted, squares = _sums(candidates)
+    plain, weighted, squares, _ = _sums(candidates)
     with np.errstate(all="ignore"):
         if candidates.classes:
             rows, total = plain.sum(axis=1), weighted.sum(axis=1)
@@ -69,8 +72,8 @@ def chi_squared(candidates: Candidates) -> Floats:
                 f"score='chi2' needs counts, and column {column.name!r} holds {least:g}. Use score='f', or "
                 "Scale(method='minmax') first."
             )
-    rows, weighted, _ = _sums(candidates)
-    observed = weighted + _origins(candidates.values)[:, None] * rows
+    rows, weighted, _, origins = _sums(candidates)
+    observed = weighted + origins[:, None] * rows
     with np.errstate(all="ignore"):
         expected = rows * (observed.sum(axis=1) / rows.sum(axis=1))[:, None]
         return np.asarray(np.nansum((observed - expected) ** 2 / np.where(expected > 0, expected, np.nan), axis=1))
@@ -116,19 +119,41 @@ def _inverse_spread(squares: Floats, total: Floats, rows: Floats) -> Floats:
 
 
 def _sums(candidates: Candidates) -> _Sums:
-    y, classes = candidates.y, candidates.classes
-    plain, weighted = np.zeros((2, len(candidates.values), classes or 3))
-    squares = np.zeros(len(plain))
-    for block in _blocks(candidates.values):
-        if classes:
-            outcomes = (y[block.rows] == np.arange(classes, dtype=float)[:, None]).astype(float)
-        else:
-            shifted = y[block.rows] - y[0]
-            outcomes = np.stack([np.ones(len(shifted)), shifted, shifted**2])
-        plain += outcomes.sum(axis=1) if block.present is None else block.present @ outcomes.T
-        weighted += block.values @ outcomes.T
-        squares += block.squares
-    return _Sums(plain, weighted, squares)
+    columns = candidates.values
+    plain, weighted = np.zeros((2, len(columns), candidates.classes or 3))
+    squares, origins = np.zeros((2, len(columns)))
+    careful = np.arange(len(columns))
+    if len(candidates.y) > _LONG:
+        # Dot products on the columns as they lie are several times as fast as copying them into blocks.
+        for start in range(0, len(candidates.y), _LONG):
+            rows = slice(start, start + _LONG)
+            outcomes = _outcomes(candidates, rows)
+            plain += outcomes.sum(axis=1)
+            for index, values in enumerate(column[rows] for column in columns):
+                squares[index] += values.dot(values)
+                weighted[index] += [values.dot(outcome) for outcome in outcomes]
+        total = weighted.sum(axis=1) if candidates.classes else weighted[:, 0]
+        # That fails a column that has gaps, or is far from 0 for its spread.
+        careful = np.flatnonzero(~(total**2 / len(candidates.y) < 0.9999 * squares))
+    if len(careful):
+        columns = [columns[index] for index in careful]
+        plain[careful] = weighted[careful] = squares[careful] = 0
+        origins[careful] = _origins(columns)
+        for block in _blocks(columns):
+            outcomes = _outcomes(candidates, block.rows)
+            plain[careful] += outcomes.sum(axis=1) if block.present is None else block.present @ outcomes.T
+            weighted[careful] += block.values @ outcomes.T
+            squares[careful] += block.squares
+    return _Sums(plain, weighted, squares, origins)
+
+
+def _outcomes(candidates: Candidates, rows: slice) -> Floats:
+    """An indicator for each class, or else the target to the powers 0, 1 and 2."""
+    y = candidates.y[rows]
+    if candidates.classes:
+        return np.asarray(y == np.arange(candidates.classes, dtype=float)[:, None], float)
+    shifted = y - candidates.y[0]
+    return np.stack([np.ones(len(y)), shifted, shifted**2])
 
 
 def _origins(columns: Sequence[Floats]) -> Floats:

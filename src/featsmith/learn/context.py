@@ -20,7 +20,7 @@ from featsmith.formula.types import type_of
 from featsmith.learn.changes import Change, Feature, Remove, Restore, Retire
 from featsmith.learn.folds import FOLD, Folds, assign_folds
 from featsmith.learn.training import TARGET, TrainingTable, in_memory
-from featsmith.table.names import Namer
+from featsmith.table.names import MAX_BYTES, Namer
 from featsmith.table.schema import Field, Kind, Variable
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class Trace(NamedTuple):
     retired: frozenset[str]
 
     def program(self) -> Program:
-        outputs = _outputs(self.after.values(), self.retired)
+        outputs = _outputs(self.after, self.retired)
         return Program(tuple(self.before.values()), tuple(self.assignments), tuple(outputs))
 
 
@@ -78,6 +78,7 @@ class FitContext:
         self.synthesised_by: str | None = None
         # Set when the first step runs that reads the labels or changes the rows: inner cross-validation starts here.
         self.before_labels: Stage | None = None
+        self.dealt_by: Formula | None = None
         self._rows = table.rows
         self._types = dict(table.rows.types)
         self._unassigned: list[Assignment] = []
@@ -114,15 +115,21 @@ class FitContext:
                 frame = in_memory(self.rows, [column.id for column in self.columns.values()])
                 self.replace_rows(frame.with_columns(original.gather(frame[POSITION.id])))
             else:
-                self._rows, self._folds = assign_folds(self.rows, self.table.group, self.table.time, self.seed)
+                self._rows, self._folds = assign_folds(self.rows, self.table, self.seed, self.dealt_by)
             self._types[FOLD.id] = "number"
         return self._folds
+
+    def deal_by(self, part: Formula) -> None:
+        """Deal the rows into folds by a formula of the table's inputs, which gives a whole number below PARTS."""
+        if self._folds is not None:
+            raise FeatsmithError("The folds are already assigned. Put it before every step that encodes the target.")
+        self.dealt_by = part
 
     def original_folds(self) -> tuple[pl.Series, Folds]:
         """FOLD for the training table itself, whatever row steps have done since."""
         if self._folds is not None and not self.resampled:
             return in_memory(self.rows, [FOLD.id])[FOLD.id], self._folds
-        rows, folds = assign_folds(self.table.rows, self.table.group, self.table.time, self.seed)
+        rows, folds = assign_folds(self.table.rows, self.table, self.seed, self.dealt_by)
         return in_memory(rows, [FOLD.id])[FOLD.id], folds
 
     def column(self, name: str) -> Variable:
@@ -155,33 +162,38 @@ class FitContext:
     def apply(self, changes: Iterable[Change]) -> None:
         successors: dict[str, list[Feature]] = {}
         added: list[Feature] = []
-        for change in list(changes):
-            match change:
-                case Feature(replaces=None):
-                    added.append(change)
-                case Feature(replaces=Variable(name=name)):
-                    successors.setdefault(name, []).append(change)
-                case Remove(column):
-                    successors.setdefault(column.name, [])
-                case Retire(column):
-                    self.retired.add(column.id)
-                case Restore(column):
-                    self.retired.discard(column.id)
-        taken = self.columns.keys() - successors.keys()
         # A column that keeps its name has the first claim on it.
-        keeping = {name for name, features in successors.items() if any(f.name == name for f in features)}
-        taken |= keeping
-        columns: list[Variable] = []
-        for name, column in self.columns.items():
+        heirs: dict[str, Feature] = {}
+        for change in list(changes):
+            if isinstance(change, Feature):
+                if change.replaces is None:
+                    added.append(change)
+                    continue
+                name = change.replaces.field.name
+                successors.setdefault(name, []).append(change)
+                if change.name == name:
+                    heirs.setdefault(name, change)
+            elif isinstance(change, Remove):
+                successors.setdefault(change.column.field.name, [])
+            elif isinstance(change, Retire):
+                self.retired.add(change.column.id)
+            elif isinstance(change, Restore):
+                self.retired.discard(change.column.id)
+            else:
+                raise FeatsmithError(f"learn must yield fs.Feature or fs.Remove, not {type(change).__name__}.")
+        taken = (self.columns.keys() - successors.keys()) | heirs.keys() if successors else set(self.columns)
+        columns: dict[str, Variable] = {} if successors else dict(self.columns)
+        for name, column in self.columns.items() if successors else ():
             if name not in successors:
-                columns.append(column)
-            for feature in successors.get(name, ()):
-                if feature.name == name and name in keeping:
-                    keeping.remove(name)
-                    taken.remove(name)
-                columns.append(self._add(feature, taken))
-        columns += [self._add(feature, taken) for feature in added]
-        self.columns = {column.name: column for column in columns}
+                columns[name] = column
+                continue
+            for feature in successors[name]:
+                own = name if heirs.get(name) is feature else _claim(feature.name, taken)
+                columns[own] = self._add(own, feature)
+        for feature in added:
+            own = _claim(feature.name, taken)
+            columns[own] = self._add(own, feature)
+        self.columns = columns
 
     def replace_rows(self, frame: pl.DataFrame) -> None:
         """For row steps: go on with these rows, which have the columns of `all_rows`."""
@@ -206,19 +218,14 @@ class FitContext:
 
     def outputs(self) -> list[Variable]:
         """The columns that are not retired, under their final names."""
-        return _outputs(self.columns.values(), self.retired)
+        return _outputs(self.columns, self.retired)
 
     def program(self, outputs: Sequence[Variable] | None = None) -> Program:
         """What computes the outputs for new rows."""
         chosen = self.outputs() if outputs is None else outputs
         return Program(self.table.inputs, tuple(self.assignments), tuple(chosen)).pruned()
 
-    def _add(self, feature: Feature, taken: set[str]) -> Variable:
-        name, copies = feature.name, 1
-        while name in taken:
-            copies += 1
-            name = f"{feature.name}_{copies}"
-        taken.add(name)
+    def _add(self, name: str, feature: Feature) -> Variable:
         id = self._assign(name, feature.formula, feature.training, feature.inverse).id
         value_type = self._types[id]
         kind = "ordered" if feature.levels is not None else feature.kind or _KINDS[value_type]
@@ -245,10 +252,20 @@ class FitContext:
         return result
 
 
-def _outputs(columns: Iterable[Variable], retired: Container[str]) -> list[Variable]:
+def _claim(wanted: str, taken: set[str]) -> str:
+    name, copies = wanted, 1
+    while name in taken:
+        copies += 1
+        name = f"{wanted}_{copies}"
+    taken.add(name)
+    return name
+
+
+def _outputs(columns: Mapping[str, Variable], retired: Container[str]) -> list[Variable]:
+    live = {name: column for name, column in columns.items() if column.id not in retired}
+    # Nearly always the names are fine as they are, which is quick to see for all at once.
+    plain = "".join(live).isascii() and all(map(str.isidentifier, live)) and max(map(len, live), default=0) <= MAX_BYTES
+    if plain and len(set(map(str.lower, live))) == len(live):
+        return list(live.values())
     namer = Namer()
-    live = [(column, namer.claim(column.name)) for column in columns if column.id not in retired]
-    return [
-        column if name == column.name else Variable(column.id, msgspec.structs.replace(column.field, name=name))
-        for column, name in live
-    ]
+    return [Variable(c.id, msgspec.structs.replace(c.field, name=namer.claim(name))) for name, c in live.items()]

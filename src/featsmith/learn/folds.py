@@ -9,6 +9,7 @@ from featsmith.backends.program import Assignment
 from featsmith.backends.statistics import Grouping, Rows
 from featsmith.formula.functions import bucket, coalesce, lookup, where
 from featsmith.formula.nodes import Column, Formula, call
+from featsmith.learn.training import TrainingTable
 
 FOLD = Column("fold")
 PARTS = 5
@@ -26,15 +27,17 @@ class Folds:
         return len(self.sees)
 
 
-def assign_folds(rows: Rows, group: Column | None, time: Column | None, seed: int) -> tuple[Rows, Folds]:
+def assign_folds(rows: Rows, table: TrainingTable, seed: int, dealt_by: Formula | None = None) -> tuple[Rows, Folds]:
     """Deal rows, or whole groups, into parts; with `time`, also cut them into blocks that see only earlier ones.
 
-    Nothing is earlier than the first block, so its parts see each other.
+    Nothing is earlier than the first block, so its parts see each other. Where there are no groups, `dealt_by` gives
+    each row's part in place of chance.
     """
-    part: Formula = Column("part")
-    if group is None:
+    group, time = table.group, table.time
+    part: Formula = Column("part") if dealt_by is None else dealt_by
+    if group is None and dealt_by is None:
         rows = rows.with_random_fold("part", PARTS, seed)
-    else:
+    elif group is not None:
         (groups,) = rows.grouped([Grouping([group], [("rows", group)])])
         shuffled = np.random.default_rng(seed).permutation(len(groups.keys[0]))
         parts = np.empty(len(shuffled))

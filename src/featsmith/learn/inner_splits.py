@@ -7,13 +7,14 @@ import numpy as np
 
 from featsmith.backends.polars.rows import PolarsRows
 from featsmith.backends.statistics import Rows
-from featsmith.formula.nodes import Column
+from featsmith.formula.nodes import Column, Formula
+from featsmith.formula.types import type_of
 from featsmith.learn.context import FitContext
 from featsmith.learn.folds import FOLD, assign_folds
 from featsmith.learn.training import GROUP, TARGET, TrainingTable, sample_size
 from featsmith.table.schema import Variable
 
-_TIME = Column("time")
+_TIME, _PART = Column("time"), Column("dealt")
 
 
 class InnerSplit(NamedTuple):
@@ -31,17 +32,17 @@ def inner_splits(context: FitContext) -> Iterator[InnerSplit]:
     context.folds()
     start, source = context.before_labels, context.table
     assert start is not None, "A step that cross-validates must be supervised."
-    rows, folds = assign_folds(start.rows, source.group, source.time, context.seed)
+    rows, folds = assign_folds(start.rows, source, context.seed, context.dealt_by)
     inputs = tuple(Variable(f"x{index}", column.field) for index, column in enumerate(start.columns))
-    wanted = {new.id: old.value for new, old in zip(inputs, start.columns, strict=True)}
+    wanted: dict[str, Formula] = {new.id: old.value for new, old in zip(inputs, start.columns, strict=True)}
     time = None if source.time is None else _TIME
-    for new, old in ((TARGET, TARGET), (GROUP, source.group), (_TIME, source.time)):
+    for new, old in ((TARGET, TARGET), (GROUP, source.group), (_TIME, source.time), (_PART, context.dealt_by)):
         if old is not None:
             wanted[new.id] = old
     frame = rows.sample([*wanted.values(), FOLD], sample_size(rows, len(wanted)), context.seed)
     frame.columns = [*wanted, FOLD.id]
     fold, labelled = frame[FOLD.id].to_numpy().astype(np.intp), frame[TARGET.id].is_not_null().to_numpy()
-    types = {id: rows.types[old.id] for id, old in wanted.items()}
+    types = {id: type_of(old, rows.types) for id, old in wanted.items()}
     table = TrainingTable(PolarsRows(frame.drop(FOLD.id), types), inputs, source.target, source.group, time)
     for index, sees in enumerate(folds.sees):
         seen, held = sees[fold], (fold == index) & labelled
@@ -50,6 +51,8 @@ def inner_splits(context: FitContext) -> Iterator[InnerSplit]:
             training.retired = {
                 new.id for new, old in zip(inputs, start.columns, strict=True) if old.id in start.retired
             }
+            if context.dealt_by is not None:
+                training.deal_by(_PART)
             for step in context.steps[start.steps :]:
                 training.run(step.unfitted())
             yield InnerSplit(training, table.take(np.flatnonzero(held)).rows.assign(training.assignments))

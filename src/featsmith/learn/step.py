@@ -133,7 +133,9 @@ class BaseStep(_Declarative, BaseEstimator):
         if self.columns is None or isinstance(self.columns, Selector):
             hidden = context.retired - {column.id for column in named} if self.outputs_only else ()
             kinds = self.accepts if self.columns else self.suits or self.accepts
-            suited = [column for column in context.columns.values() if column.kind in kinds and column.id not in hidden]
+            suited = [
+                column for column in context.columns.values() if column.field.kind in kinds and column.id not in hidden
+            ]
             return [column for column in suited if self.columns.chooses(column.field)] if self.columns else suited
         for column in named:
             if column.kind not in self.accepts:
@@ -206,11 +208,13 @@ class ReplacingStep(Step):
     # Tells a feature from the source that is kept beside it: x_scaled.
     suffix: ClassVar[str] = "new"
 
-    def _changes(self, columns: list[Variable], context: FitContext) -> Iterator[Change]:
-        for change in self.learn(columns, context):
-            if not self.keep:
-                yield change
-            elif isinstance(change, Feature):
+    def _changes(self, columns: list[Variable], context: FitContext) -> Iterable[Change]:
+        changes = self.learn(columns, context)
+        return self._beside_sources(changes) if self.keep else changes
+
+    def _beside_sources(self, changes: Iterable[Change]) -> Iterator[Change]:
+        for change in changes:
+            if isinstance(change, Feature):
                 same_name = change.replaces is not None and change.name == change.replaces.name
                 name = f"{change.name}_{self.suffix}" if same_name else change.name
                 yield msgspec.structs.replace(change, name=name, replaces=None)

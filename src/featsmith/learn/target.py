@@ -91,7 +91,13 @@ def encode_target(values: pl.Series, target: Target) -> pl.Series:
 
 def decode_target(encoded: pl.Series, target: Target) -> pl.Series:
     """The labels that encoded values stand for."""
-    labels = encoded if target.task == "regression" else pl.Series(target.classes).gather(encoded.cast(pl.UInt32))
+    classes = pl.Series(target.classes)
+    if target.task == "regression":
+        labels = encoded
+    elif classes.dtype.is_integer() and target.classes == tuple(range(len(classes))):
+        labels = encoded.cast(classes.dtype)
+    else:
+        labels = classes.gather(encoded.cast(pl.UInt32))
     return labels.alias(target.name or "target")
 
 

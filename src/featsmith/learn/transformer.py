@@ -29,7 +29,7 @@ from featsmith.learn.stored import to_data
 from featsmith.learn.training import TARGET, is_in_memory
 from featsmith.table import frames
 from featsmith.table.names import Namer
-from featsmith.table.schema import Field, Variable
+from featsmith.table.schema import Field, Invalid, Variable
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -108,22 +108,25 @@ class Transformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         features = training_features(context)
         return features if isinstance(features, pl.LazyFrame) else self._contained(features, X)
 
-    def transform(self, X: Any, *, keep: Sequence[str] = (), in_sample: bool = False) -> Any:
+    def transform(
+        self, X: Any, *, keep: Sequence[str] = (), in_sample: bool = False, invalid: Invalid = "error"
+    ) -> Any:
         """The features of `X`, as the same kind of table. See `FittedRecipe.transform`."""
         fitted = self._fitted
         if isinstance(X, pl.LazyFrame) or frames.library_of(X) == "pyspark":
-            return fitted.transform(X, keep=keep, in_sample=in_sample)
-        frame = frames.to_polars(
-            X, [*(field.name for field in fitted.inputs), *([keep] if isinstance(keep, str) else keep)]
-        )
-        if not frames.has_names(X):
+            return fitted.transform(X, keep=keep, invalid=invalid)
+        if frames.has_names(X):
+            kept = [keep] if isinstance(keep, str) else keep
+            frame = frames.to_polars(X, [*(field.name for field in fitted.inputs), *kept])
+        else:
+            frame = frames.to_polars(X)
             if frame.width != self.n_features_in_:
                 raise FeatsmithError(
                     f"X has {frame.width} features, but {type(self).__name__} is expecting {self.n_features_in_} "
                     "features as input. Pass a data frame, whose columns go by name."
                 )
             frame.columns = list(fitted.content.columns)
-        return self._contained(fitted.transform(frame, keep=keep, in_sample=in_sample), X)
+        return self._contained(fitted.transform(frame, keep=keep, in_sample=in_sample, invalid=invalid), X)
 
     def set_output(self, *, transform: Literal["default", "pandas", "polars"] | None = None) -> Self:
         """Choose the kind of table that comes out. By default it is the kind that went in."""
@@ -134,9 +137,9 @@ class Transformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
             self._sklearn_output_config = {"transform": transform}
         return self
 
-    def transform_one(self, record: Mapping[str, Any]) -> dict[str, Any]:
+    def transform_one(self, record: Mapping[str, Any], *, invalid: Invalid = "error") -> dict[str, Any]:
         """The features of one record, which always counts as a new row."""
-        return self._fitted.transform_one(record)
+        return self._fitted.transform_one(record, invalid=invalid)
 
     def inverse_transform(self, X: Any) -> Any:
         """The source columns back from their features. See `FittedRecipe.inverse_transform`."""

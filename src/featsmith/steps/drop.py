@@ -69,7 +69,9 @@ class DropConstant(Step):
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Remove]:
         glance = _glance(columns, _GLANCE, context)
-        suspects = [column for column, values in zip(columns, glance, strict=True) if values.n_unique() == 1]
+        suspects = [
+            c for c, values in zip(columns, glance, strict=True) if values[0] == values[-1] and values.n_unique() == 1
+        ]
         if not suspects:
             return
         rows = context.rows.count()
