@@ -139,7 +139,8 @@ def test_other_formats(tmp_path, method, name):
         ('a,b\n"x,\ny",\n"say ""hi""",2\n', {"a": ["x,\ny", 'say "hi"'], "b": [None, 2]}),
         ('a,b\n5" nail,3\n6" nail,2\n', {"a": ['5" nail', '6" nail'], "b": [3, 2]}),
         ('"two\nlines",b\nx,2\n', {"two\nlines": ["x"], "b": [2]}),
-        ("^a$,*\n2,x\n", {"^a$": [2], "*": ["x"]}),
+        ("a,*\n2,x\n", {"a": [2], "*": ["x"]}),
+        ("brand,n\nShell,5\nEsso,3\nTotal,7\n", {"brand": ["Shell", "Esso", "Total"], "n": [5, 3, 7]}),
         (
             "brand,litres\nShell,5\nTotal,7\nEsso,3\nTotal,15\n",
             {"brand": ["Shell", "Total", "Esso", "Total"], "litres": [5, 7, 3, 15]},
@@ -166,6 +167,8 @@ def test_small_tables(saved, content, columns):
         (CLEAN + "Total,,1239.25,,\n", "line 5 looks like a totals row"),
         ("a,b,c\nx,1,2\ny,2,2\nz,3,5\nw,1,1\n,7,10\n", "line 6 looks like a totals row"),
         (CLEAN.replace("zip\n", "zip\n,,EUR,,\n"), "line 2 .* units"),
+        ("name;n\nx;1.000,5\ny;2,25\nSumme;1.002,75\n", "line 4 looks like a totals row"),
+        ("^a$,b\n2,x\n", "for a pattern"),
         ("mass,length\nkg,m\n1,2\n3,4\n", "line 2 .* units"),
         (CLEAN.partition("\n")[2], "line 1 holds values"),
         ("Title\n\n" + CLEAN.replace("12.25", "late"), "'amount' holds numbers, but line 5 .* has 'late'"),
@@ -237,11 +240,17 @@ def test_like_takes_another_locale(saved, day):
     assert frame.row(0)[2:4] == (1.234, datetime(2025, 2, 25))
 
 
+def test_like_does_not_carry_a_usual_point_into_a_file_with_semicolons(saved):
+    like = fitted_on(saved("a,b\n2.5,x\n?,y\n"))
+    with pytest.raises(FeatsmithError, match="decimal="):
+        read(saved("a;b\n1.234;x\n"), like=like)
+
+
 def test_like_refuses_what_neither_file_settles(saved):
     like = fitted_on(saved(CLEAN))
     with pytest.raises(FeatsmithError, match="day_first"):
         read(saved("id,city,amount,day,zip\n4,x,1,03/02/2025,1\n"), like=like)
-    with pytest.raises(FeatsmithError, match="needs the column.*'city'"):
+    with pytest.raises(FeatsmithError, match=r"needs the column.*'city'"):
         read(saved(CLEAN.replace("city", "town")), like=like)
     with pytest.raises(FeatsmithError, match="fitted recipe"):
         read(saved(CLEAN), like="recipe.json")

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import polars as pl
 
+from featsmith.errors import FeatsmithError
 from featsmith.table import shortcuts
 from featsmith.table.headers import lacking
 from featsmith.table.schema import Field, Invalid, Variable
@@ -22,6 +23,7 @@ from featsmith.table.values import (
     as_text,
     cause_of,
     check_invalid,
+    misfit,
     missing_numbers,
     report_invalid,
     strict_reader,
@@ -77,7 +79,7 @@ def _convert_batch(series: pl.Series, field: Field, invalid: Invalid) -> pl.Seri
         return convert(series, field, invalid).cast(dtype_of(field))
     except InvalidValue as error:
         # The position within a batch would mislead.
-        raise InvalidValue(field, error.value, None, error.cause) from None
+        raise FeatsmithError(misfit(field, error.value, "a row", error.cause)) from None
 
 
 def convert(series: pl.Series, field: Field, invalid: Invalid = "error") -> pl.Series:
@@ -132,10 +134,7 @@ def _strings(series: pl.Series, field: Field) -> pl.Series:
         return series.cast(pl.String)
     if not isinstance(dtype, STRING_DTYPES) or field.levels is not None:
         return _by_value(series, field, "error")
-    if len(series) <= _FEW:
-        suspects = set(series.to_list())
-    else:
-        suspects = set(shortcuts.untidy(series, field).to_list())
+    suspects = set((series if len(series) <= _FEW else shortcuts.untidy(series, field)).to_list())
     read = strict_reader(field)
     changes = {text: level for text in suspects if (level := read(text)) != text}
     return series.cast(pl.String).replace(changes) if changes else series
@@ -165,8 +164,10 @@ def _by_value(series: pl.Series, field: Field, invalid: Invalid) -> pl.Series:
             results.append(read(value))
         except UNREADABLE as error:
             if not tolerates(field, invalid, value):
-                row = position if distinct is series else series.index_of(value)
-                raise InvalidValue(field, value, row, cause_of(error)) from None
+                row = position if distinct is series else (series == distinct[position : position + 1]).arg_true()[0]
+                failure = InvalidValue(misfit(field, value, f"row {row + 1}", cause_of(error)))
+                failure.field, failure.value, failure.row, failure.cause = field, value, row, cause_of(error)
+                raise failure from None
             results.append(None)
             unread.append(position)
     if unread:

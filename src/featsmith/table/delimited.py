@@ -17,7 +17,7 @@ import polars as pl
 
 from featsmith.errors import FeatsmithError
 from featsmith.table.convert import Frame
-from featsmith.table.layout import HEAD_ROWS, Row, find_header, refuse_totals, unnamed
+from featsmith.table.layout import HEAD_ROWS, TAIL_ROWS, Row, find_header, refuse_totals, unnamed
 from featsmith.table.opening import Scratch, not_text
 from featsmith.table.source import Source
 from featsmith.table.spelling import TWO_READINGS
@@ -37,6 +37,8 @@ _FRACTIONS = re.compile(r"(?:-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?\n)+").ful
 
 
 class Delimited(Source):
+    is_text = True
+
     def __init__(self, path: str, file: Path, separator: str | None, scratch: Scratch, is_ascii: bool) -> None:
         self.path, self._file, self._scratch, self._is_ascii = path, file, scratch, is_ascii
         csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_FIELD))
@@ -68,14 +70,14 @@ class Delimited(Source):
         if all(series.has_nulls() for series in frame.get_columns()[1:]):
             frame = frame.filter(_is_filled(frame.schema))
         frame = frame[[name for name in frame.columns if name not in self._unnamed or _has_text(frame[name])]]
-        refuse_totals(self.path, frame.lazy(), frame.tail(1), lambda: self.place(frame.height - 1))
+        refuse_totals(self.path, frame.lazy(), frame.tail(TAIL_ROWS), lambda: self.place(frame.height - 1))
         return frame if self._is_ascii else frame.with_columns(_COMPOSED)
 
     def stream(self) -> pl.LazyFrame:
         rows = self._regularly(self._scan)
         rows = rows.filter(_is_filled(rows.collect_schema())).select(pl.nth(self._named))
-        last = rows.with_row_index(_ASIDE).tail(1).collect(engine="streaming")
-        refuse_totals(self.path, rows, last.drop(_ASIDE), lambda: self.place(last[_ASIDE][0]))
+        last = rows.with_row_index(_ASIDE).tail(TAIL_ROWS).collect(engine="streaming")
+        refuse_totals(self.path, rows, last.drop(_ASIDE), lambda: self.place(last[_ASIDE][-1]))
         return rows if self._is_ascii else rows.with_columns(_COMPOSED)
 
     def place(self, row: int) -> str:
@@ -188,7 +190,7 @@ class Delimited(Source):
             remedy = f"Put quotes around any value that holds {self._separator!r}"
         return FeatsmithError(
             f"{self.path}: line {row.number} ({shown!r}) has {len(row.cells)} field(s), but the header on line "
-            f"{self._header.number} has {width}. {remedy}, or if {self._separator!r} is not the separator, pass separator=."
+            f"{self._header.number} has {width}. {remedy}, or pass separator= if that is not {self._separator!r}."
         )
 
     def _scan(self) -> pl.LazyFrame:

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from ipaddress import ip_address
+from itertools import accumulate
 from typing import Any, Literal
 
 import polars as pl
@@ -29,23 +30,26 @@ Mark = Literal[".", ","]
 _MARKS: tuple[Mark, ...] = (".", ",")
 _CODE = LEADING_ZERO + r"|^-?[0-9]{16,}$"
 _DAY_AND_MONTH = r"^(?:[A-Za-z]+,? )?([0-9]{1,2}[-/.][0-9]{1,2})[-/.][0-9]"
-_SHORT_DASHED = re.compile(r"\d\d-\d\d-\d\d\b")
 _MEASUREMENT = re.compile(r"-?[0-9][0-9.,]*\s?([^\s0-9.,]{1,5})")
 _PADDED_MARKS = [*LEVEL_MARKS, *(f" {mark}" for mark in LEVEL_MARKS)]
 
 
 class Ambiguous(FeatsmithError):
-    """A column that can be read in two ways. `option` is the one of `read` that decides."""
+    """A column that can be read in two ways, with what it takes to word the error anew."""
 
-    def __init__(self, column: str, value: str, readings: str, option: str, field: str) -> None:
-        self.column, self.value, self.readings, self.option = column, value, readings, option
-        super().__init__(
-            f"Column {column!r} has values such as {value!r}, which could be {readings}. Read the file with "
-            f"fs.read(path, {option.partition(' or ')[0]}), or declare it: kinds={{{column!r}: fs.Field({column!r}, {field})}}."
-        )
+    value: str
+    readings: str
+    # The option of `read` that decides.
+    option: str
 
-    def __reduce__(self) -> tuple[type, tuple[object, ...]]:
-        return FeatsmithError, self.args
+
+def _ambiguous(name: str, value: str, readings: str, option: str, field: str) -> Ambiguous:
+    error = Ambiguous(
+        f"Column {name!r} has values such as {value!r}, which could be {readings}. Read the file with fs.read and "
+        f"{option}, or declare it, as in kinds={{{name!r}: fs.Field({name!r}, {field})}}."
+    )
+    error.value, error.readings, error.option = value, readings, option
+    return error
 
 
 @dataclass
@@ -59,12 +63,14 @@ class Conventions:
     neighbours: Sequence[pl.Series] = ()
     # Whether 1.234 is a fraction when nothing says otherwise. Not so where fields are set off by semicolons or tabs.
     point_is_usual: bool = True
+    # Whether its floats were parsed from text, and so show a decimal point.
+    floats_were_text: bool = False
     # What was learnt at fit, for a column that leaves the matter open.
     learnt: Field | None = None
 
     @cached_property
     def shown_marks(self) -> set[Mark]:
-        shown: set[Mark] = {"." for series in self.neighbours if series.dtype.is_float()}
+        shown: set[Mark] = {"." for series in self.neighbours if self.floats_were_text and series.dtype.is_float()}
         for series in self.neighbours:
             if series.dtype == pl.String:
                 values = _sample(series)
@@ -88,7 +94,10 @@ def from_text(series: pl.Series, conventions: Conventions, label: bool) -> Field
         if _are_numbers(values):
             if _are_codes(series, values):
                 return as_labels(series, "category")
-            return Field(name, "number", decimal=decimal_mark(series, conventions, values))
+            decimal = decimal_mark(series, conventions, values)
+            # A point where points are usual is no guide to a later file from another locale.
+            usual = decimal == "." and conventions.point_is_usual and conventions.decimal is None
+            return Field(name, "number", decimal=None if usual and not series.str.contains(",").any() else decimal)
         if _mostly(values, _is_date):
             return as_times(series, conventions)
     if _mostly(values, _is_address, share=0.9):
@@ -132,7 +141,7 @@ def as_times(series: pl.Series, conventions: Conventions) -> Field:
     if not matches:
         return Field(series.name, "time")
     numeric = next((found for found in matches if found.groupdict().get("first")), None)
-    day_first = None if numeric is None else _day_first(series, numeric.string, conventions)
+    day_first = None if numeric is None else _day_first(series, numeric, conventions)
     offsets = [found.groupdict().get("offset") or "" for found in matches]
     # Z names a zone. A bare offset does not, so such times keep their wall clock.
     universal = any(offsets) and all(offset.isalpha() for offset in offsets if offset)
@@ -140,33 +149,28 @@ def as_times(series: pl.Series, conventions: Conventions) -> Field:
     return Field(series.name, "time", timezone="UTC" if universal else None, date_format=pattern)
 
 
-def _day_first(series: pl.Series, example: str, conventions: Conventions) -> bool:
+def _day_first(series: pl.Series, example: re.Match[str], conventions: Conventions) -> bool:
     if conventions.day_first is not None:
         return conventions.day_first
-    pairs = series.str.strip_chars().str.extract(_DAY_AND_MONTH).drop_nulls().value_counts(name="\0")
-    votes = Counter[bool]()
+    pairs = series.str.strip_chars().str.extract(_DAY_AND_MONTH).drop_nulls().alias("pair").value_counts()
+    votes, order_matters = Counter[bool](), False
     for pair, count in pairs.rows():
         first, following = map(int, re.split("[-/.]", pair))
+        order_matters = order_matters or first != following
         if (first > 12) != (following > 12):
             votes[first > 12] += count
-    learnt = dates.is_day_first(conventions.learnt and conventions.learnt.date_format)
-    # In 25-02-03 the year could come first too.
-    if votes and (learnt is not None or not _SHORT_DASHED.match(example)):
+    learnt = dates.is_day_first(conventions.learnt.date_format) if conventions.learnt else None
+    # As in 25-02-03.
+    year_could_lead = example["mark"] == "-" and len(example["year"]) == 2 and learnt is None
+    if votes and not year_could_lead:
         return votes.most_common(1)[0][0]
     if learnt is not None:
         return learnt
-    found = dates.match_date(example)
-    assert found is not None
-    if not votes and all(len(set(map(int, re.split("[-/.]", pair)))) == 1 for pair, _ in pairs.rows()):
-        if conventions.learnt is not None:
-            return True
-    raise Ambiguous(
-        series.name,
-        example,
-        "day first or month first" + (" or year first" if _SHORT_DASHED.match(example) else ""),
-        "day_first=True or day_first=False",
-        f"'time', date_format={dates.pattern_of(found, True)!r}",
-    )
+    if conventions.learnt and not (order_matters or year_could_lead):
+        return True
+    readings = "day first or month first" + (" or year first" if year_could_lead else "")
+    field = f"'time', date_format={dates.pattern_of(example, True)!r}"
+    raise _ambiguous(series.name, example.string, readings, "day_first=True or day_first=False", field)
 
 
 def decimal_mark(series: pl.Series, conventions: Conventions, values: Counter[str] | None = None) -> Mark | None:
@@ -191,8 +195,8 @@ def decimal_mark(series: pl.Series, conventions: Conventions, values: Counter[st
             return "."
         if conventions.learnt and conventions.learnt.decimal:
             return conventions.learnt.decimal
-    readings = " or ".join(f"{number_with(doubtful[0], mark):g}" for mark in _MARKS)
-    raise Ambiguous(series.name, doubtful[0], readings, "decimal='.' or decimal=','", "'number', decimal='.'")
+    readings = " or ".join(f"{number_with(doubtful[0], mark) or 0:g}" for mark in _MARKS)
+    raise _ambiguous(series.name, doubtful[0], readings, "decimal='.' or decimal=','", "'number', decimal='.'")
 
 
 def _shown_marks(values: Counter[str]) -> set[Mark]:
@@ -286,10 +290,7 @@ def _are_codes(series: pl.Series, values: Counter[str]) -> bool:
 def _mostly(values: Counter[str], test: Callable[[str], bool], share: float = 0.6) -> bool:
     tested = list(values.items())[:: max(1, len(values) // 100)]
     allowed = (1 - share) * sum(count for _, count in tested)
-    for value, count in tested:
-        if not test(value) and (allowed := allowed - count) < 0:
-            return False
-    return True
+    return all(failed <= allowed for failed in accumulate(count for value, count in tested if not test(value)))
 
 
 def _is_date(text: str) -> bool:

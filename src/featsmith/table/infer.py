@@ -62,9 +62,11 @@ def remembered(table: Any) -> dict[str, Declared]:
 
 
 def infer_field(series: pl.Series, declared: Declared | None, conventions: Conventions, label: bool = False) -> Field:
+    name, dtype = series.name, type(series.dtype)
+    if name[:1] == "^" and name.endswith("$"):
+        raise FeatsmithError(f"Polars takes the column name {name!r} for a pattern. Rename the column.")
     if declared is not None:
         return _declared(series, declared, conventions)
-    name, dtype = series.name, type(series.dtype)
     if dtype is pl.Float64 or dtype.is_numeric():
         return _numeric(series, Field(name, "number"), label)
     if dtype is pl.String:

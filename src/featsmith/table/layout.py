@@ -11,12 +11,15 @@ import polars as pl
 
 from featsmith.errors import FeatsmithError
 from featsmith.table import dates
-from featsmith.table.spelling import MISSING_MARKS, number_with
+from featsmith.table.spelling import MISSING_MARKS, OTHER_MARK, number_with
 
 # The header is looked for among this many rows.
 HEAD_ROWS = 300
+TAIL_ROWS = 20
 
-_TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt|gesamtergebnis|totale|totaal|average)\b.{0,20}", re.I)
+_LABELS = r"(grand |sub-?)?(totals?|sum|summe|gesamt|gesamtergebnis|totale|totaal|average)"
+_PLAINLY_TOTAL = re.compile(_LABELS + ":?", re.IGNORECASE)
+_TOTAL = re.compile(_LABELS + r"\b.{0,20}", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -140,32 +143,34 @@ def _shown(row: Row) -> str:
 
 
 def refuse_totals(path: str, rows: pl.LazyFrame, last: pl.DataFrame, place: Callable[[], str]) -> None:
-    """`last` is the last of `rows`. It is a totals row if it says so or has no labels, and adds up or has gaps."""
-    cells = {name: "" if value is None else str(value).strip() for name, value in last.row(0, named=True).items()}
-    words = {name: cell for name, cell in cells.items() if cell.lower() not in MISSING_MARKS and not _is_value(cell)}
-    label = next((name for name, cell in words.items() if _TOTAL.fullmatch(cell)), None)
-    gaps = not all(cells.values())
-    if len(words) > 1 or (label is None and (words or not gaps)):
+    """`last` ends `rows`. Its last row holds totals if it is labelled so, or not at all, and adds up."""
+    cells = ["" if value is None else str(value).strip() for value in last.row(-1)]
+    words = [index for index, cell in enumerate(cells) if cell.lower() not in MISSING_MARKS and not _is_value(cell)]
+    has_gaps = not all(cells)
+    if len(words) > 1 or not (_TOTAL.fullmatch(cells[words[0]]) if words else has_gaps):
         return
-    numbers = {name: number for name, cell in cells.items() if (number := number_with(cell, ".")) is not None}
-    values = {name: pl.nth(list(cells).index(name)) for name in cells}
-    sums = [_to_number(values[name], last.schema[name]).sum().alias(f"sum {name}") for name in numbers]
-    mentions = pl.lit(0) if label is None else (values[label].str.strip_chars() == cells[label]).sum()
-    height, mentioned, *totals = (
-        rows.select(pl.len(), mentions.alias("mentions"), *sums).collect(engine="streaming").row(0)
-    )
-    adding = sum(
-        number != 0 and abs(total - 2 * number) <= 1e-6 * abs(total)
-        for total, number in zip(totals, numbers.values(), strict=True)
-    )
-    if label is None:
-        is_total = height > 4 and adding == len(numbers) > 1
-    else:
-        exact = cells[label].lower().rstrip(":") in ("total", "totals", "grand total", "sum", "summe", "gesamt")
-        is_total = mentioned == 1 and (adding > 0 or (exact and (gaps or label == last.columns[0])))
-    if is_total:
+    sums = {
+        index: [_adds_up(pl.nth(index).cast(pl.String), number, mark) for mark, number in readings.items() if number]
+        for index, cell in enumerate(cells)
+        if any((readings := {mark: number_with(cell, mark) for mark in OTHER_MARK}).values())
+    }
+    if not words and (len(sums) < 2 or not _exceeds(last, list(sums))):
+        return
+    repeats = (pl.nth(words[0]).str.strip_chars() == cells[words[0]]).sum() > 1 if words else pl.len() < 5
+    checks = [pl.any_horizontal(either).alias(str(index)) for index, either in sums.items()]
+    ordinary, *adding = rows.select(repeats.alias("ordinary"), *checks).collect(engine="streaming").row(0)
+    labelled = bool(words) and (any(adding) or (has_gaps and _PLAINLY_TOTAL.fullmatch(cells[words[0]]) is not None))
+    if not ordinary and (labelled or (not words and all(adding))):
         raise FeatsmithError(f"{path}: {place()} looks like a totals row, which is not an observation. Remove it.")
 
 
-def _to_number(column: pl.Expr, dtype: pl.DataType) -> pl.Expr:
-    return (column.str.strip_chars() if dtype == pl.String else column).cast(pl.Float64, strict=False)
+def _exceeds(last: pl.DataFrame, columns: list[int]) -> bool:
+    """Whether the last row is the largest in most of these columns: a quick test that spares a pass over all rows."""
+    sizes = [[abs(number_with(str(cell).strip(), ".") or 0) for cell in last.to_series(index)] for index in columns]
+    return 2 * sum(column[-1] >= max(column) or not column[-1] for column in sizes) > len(columns)
+
+
+def _adds_up(text: pl.Expr, total: float, decimal: str) -> pl.Expr:
+    """Whether the column's other values come to `total`, give or take rounding."""
+    plain = text.str.replace_all(f"[^-0-9eE{decimal}]", "").str.replace(",", ".", literal=True)
+    return (plain.cast(pl.Float64, strict=False).sum() - 2 * total).abs() <= 1e-4 * abs(total)

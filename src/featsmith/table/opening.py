@@ -55,7 +55,8 @@ def reading(path: str | Path) -> Iterator[None]:
         detail = str(error).partition("\n")[0][:200]
         raise FeatsmithError(f"{path} is damaged or cut short ({detail}). Save or copy it again.") from None
     except OSError as error:
-        raise FeatsmithError(f"Cannot read {path}: {error.strerror or error}.") from None
+        cause = error.strerror or f"it is damaged or cut short ({error})"
+        raise FeatsmithError(f"Cannot read {path}: {cause}.") from None
 
 
 def open_source(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import ClassVar
 
 import polars as pl
 
@@ -15,6 +16,8 @@ class Source:
     rows: pl.LazyFrame
     # Whether 1.234 is a fraction when nothing in the file says otherwise.
     point_is_usual: bool = True
+    # Whether its numbers are parsed from text, and its rows lie on lines.
+    is_text: ClassVar[bool] = False
 
     @property
     def names(self) -> list[str]:

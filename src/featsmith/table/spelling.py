@@ -20,7 +20,7 @@ OTHER_MARK = {".": ",", ",": "."}
 ID_SIZE = 10**15
 LEADING_ZERO = r"^0[0-9]+$"
 # Such as 1.234 or 12,345: the mark could be the decimal one, or set off thousands.
-TWO_READINGS = r"^[^0-9.,]*[1-9][0-9]{0,2}[.,][0-9]{3}[^0-9.,]*$"
+TWO_READINGS = r"^[-+−(\s$€£¥₹]*[1-9][0-9]{0,2}[.,][0-9]{3}[-)%\s$€£¥₹]*$"
 
 _SPACES = " \u00a0\u202f\u2009'’"
 _CURRENCY = "[$€£¥₹]"
@@ -28,11 +28,10 @@ _CURRENCY = "[$€£¥₹]"
 
 def bare_number(decimal: str) -> str:
     """A regular expression, for Python and Polars alike, of an unsigned number with this decimal mark."""
-    group = f"[{OTHER_MARK[decimal]}{_SPACES}]"
+    group = f"[{group_marks(decimal)}]"
     # Groups of two are Indian: 12,34,567.
-    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+|[1-9][0-9]?(?:,[0-9]{{2}})+,[0-9]{{3}})"
-    if decimal == ",":
-        whole = whole.rpartition("|")[0] + ")"
+    lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if decimal == "." else ""
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{lakhs})"
     return f"(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 

@@ -17,7 +17,7 @@ from featsmith.table.infer import Declared, as_clock, declared_time, infer_field
 from featsmith.table.schema import STRINGS, Field, Invalid
 from featsmith.table.source import Source
 from featsmith.table.spelling import ID_SIZE, LEVEL_MARKS
-from featsmith.table.values import InvalidValue, as_text, check_invalid, warn
+from featsmith.table.values import InvalidValue, as_text, check_invalid, misfit, warn
 
 Marks = Sequence[str | float]
 
@@ -86,9 +86,8 @@ class Typist:
         """The columns that get a kind. `position` says where in the file a row of these columns is."""
         if not (self.replays or (columns and len(columns[0]))):
             raise FeatsmithError(f"{self.source.path} has no rows. Export it again.")
-        conventions = Conventions(
-            self._options.get("decimal"), self._options.get("day_first"), columns, self.source.point_is_usual
-        )
+        given = self._options.get("decimal"), self._options.get("day_first")
+        conventions = Conventions(*given, columns, self.source.point_is_usual, self.source.is_text)
         decided = {}
         for series in columns:
             if series.name in self._dropped:
@@ -121,18 +120,18 @@ class Typist:
     def _naming_the_line(self, series: pl.Series, position: Callable[[int], int]) -> Iterator[None]:
         try:
             yield
-        except InvalidValue as error:
-            row = position(error.row or 0)
-            place = f"{self.source.place(row)} of {self.source.path}"
-            place += "" if place.startswith("row") else f" (row {row + 1} of the data)"
-            units = "If that is a row of units, remove it; otherwise correct the value." if row == 0 else ""
-            raise InvalidValue(error.field, error.value, row, error.cause or units, place) from None
         except Ambiguous as error:
             row = position(series.cast(pl.String).str.strip_chars().index_of(error.value) or 0)
             raise FeatsmithError(
-                f"Column {error.column!r} has values such as {error.value!r} ({self.source.place(row)} of "
+                f"Column {series.name!r} has values such as {error.value!r} ({self.source.place(row)} of "
                 f"{self.source.path}), which could be {error.readings}. Pass {error.option}."
             ) from None
+        except InvalidValue as error:
+            row = position(error.row)
+            place = f"{self.source.place(row)} of {self.source.path}"
+            place += f" (row {row + 1} of the data)" if self.source.is_text else ""
+            units = "If that is a row of units, remove it; otherwise correct the value." if row == 0 else ""
+            raise FeatsmithError(misfit(error.field, error.value, place, error.cause or units)) from None
 
     def _typed(self, series: pl.Series, conventions: Conventions) -> Typed:
         name, declared = series.name, self._kinds.get(series.name)
@@ -151,7 +150,12 @@ class Typist:
                 warn(f"Column {name!r} is read as labels, since its numbers carry a unit, as in {example!r}.")
             if name == self._time and declared is None:
                 field = as_clock(given, field)
-            if field.kind == "number" and given.dtype.is_float() and not self.source.point_is_usual:
+            if (
+                field.kind == "number"
+                and given.dtype.is_float()
+                and self.source.is_text
+                and not self.source.point_is_usual
+            ):
                 field = replace(field, decimal=".")
             if self._invalid == "missing" and field.value_type != "string":
                 field = replace(field, invalid="missing")

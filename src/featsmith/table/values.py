@@ -24,19 +24,22 @@ _HOLDS = {"number": "numbers", "flag": "flags (true or false)", "time": "dates"}
 
 
 class InvalidValue(FeatsmithError):
-    """A value that cannot be read as its column's kind. `row` counts from 0, and is None where it is not known."""
+    """A value of a frame that cannot be read as its column's kind, with what it takes to word the error anew."""
 
-    def __init__(self, field: Field, value: Any, row: int | None = None, cause: str = "", place: str = "") -> None:
-        self.field, self.value, self.row, self.cause = field, value, row, cause
-        place = place or ("a row" if row is None else f"row {row + 1}")
-        remedy = cause or f"Correct it, or if the column holds labels, fit with kinds={{{field.name!r}: 'category'}}."
-        super().__init__(
-            f"Column {field.name!r} holds {_HOLDS[field.kind]}, but {place} has {value!r:.80}. {remedy} "
-            "invalid='missing' treats such values as missing."
-        )
+    field: Field
+    value: Any
+    # From 0.
+    row: int
+    cause: str
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return FeatsmithError, self.args
+
+def misfit(field: Field, value: Any, place: str, cause: str) -> str:
+    """The message for a value that cannot be read as its column's kind."""
+    remedy = cause or f"Correct it, or if the column holds labels, fit with kinds={{{field.name!r}: 'category'}}."
+    return (
+        f"Column {field.name!r} holds {_HOLDS[field.kind]}, but {place} has {value!r:.80}. {remedy} "
+        "invalid='missing' treats such values as missing."
+    )
 
 
 def check_invalid(invalid: Invalid) -> None:
@@ -117,7 +120,7 @@ def value_reader(field: Field, invalid: Invalid = "error") -> Reader:
             return strict(value)
         except UNREADABLE as error:
             if not tolerates(field, invalid, value):
-                raise InvalidValue(field, value, cause=cause_of(error), place="this record") from None
+                raise FeatsmithError(misfit(field, value, "this record", cause_of(error))) from None
         report_invalid(field, 1)
         return None
 

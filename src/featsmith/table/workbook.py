@@ -10,7 +10,7 @@ import fastexcel
 import polars as pl
 
 from featsmith.errors import FeatsmithError, suggest
-from featsmith.table.layout import HEAD_ROWS, Row, find_header, refuse_totals, unnamed
+from featsmith.table.layout import HEAD_ROWS, TAIL_ROWS, Row, find_header, refuse_totals, unnamed
 from featsmith.table.source import Source
 from featsmith.table.spelling import ID_SIZE
 from featsmith.table.values import warn
@@ -22,7 +22,7 @@ class Sheet(Source):
     numbers: pl.Series = field(default_factory=pl.Series)
 
     def place(self, row: int) -> str:
-        return f"row {self.numbers[row]} of the sheet"
+        return f"row {self.numbers[row]}"
 
 
 def open_sheet(path: str, file: Path, sheet: str | int | None) -> Sheet:
@@ -41,8 +41,8 @@ def open_sheet(path: str, file: Path, sheet: str | int | None) -> Sheet:
     frame = pl.DataFrame([series for series, given in zip(named, names, strict=True) if given or series.count()])
     filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     frame = frame.filter(filled)
-    source = Sheet(path, frame.lazy(), numbers=filled.arg_true() + header.number + 1)
-    refuse_totals(path, frame.lazy(), frame.tail(1), lambda: source.place(frame.height - 1))
+    source = Sheet(path, frame.lazy(), point_is_usual=False, numbers=filled.arg_true() + header.number + 1)
+    refuse_totals(path, frame.lazy(), frame.tail(TAIL_ROWS), lambda: source.place(frame.height - 1))
     return source
 
 

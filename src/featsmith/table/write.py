@@ -23,7 +23,7 @@ _FORMATS = {
     ".ndjson": "json lines",
 }
 # What makes a spreadsheet evaluate a cell, and the numbers among those, which are harmless.
-_FORMULA = r"^(?:[\t\r]|\s*[=+\-@＝＋－＠])"
+_FORMULA = r"^(?:[\t\r]|\s*[=+\-@\uff1d\uff0b\uff0d\uff20])"
 _HARMLESS = r"^ *(?:[+-]?(?:[0-9]+[.,]?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?|-) *$"
 
 
