@@ -110,7 +110,7 @@ def against_target(name: str, kind: Kind, relation: Relation, subject: Subject) 
         traces = _means(relation, subject, across, along)
         layout["shapes"] = [plot.rule(along, subject.mean)]
         layout[f"{along}axis"] = axis(
-            measure(subject), **({"tickformat": ".1~%", "nticks": 7} if subject.classes else {})
+            measure(subject), **({"tickformat": ".1~%", "nticks": 7, "rangemode": "tozero"} if subject.classes else {})
         )
     return Chart(f"{subject.name} by {name}", traces, layout, height)
 

@@ -1,10 +1,13 @@
 """Each feature in words, from the steps and formulas that lead to it."""
 
+import re
 from typing import NamedTuple
 
 from featsmith.backends.program import Assignment, Program
 from featsmith.formula.nodes import Call, Column, Constant, Formula, Scalar, column_ids, plain
 from featsmith.report import wording
+from featsmith.report.relation import Subject
+from featsmith.table.names import slug
 
 # {0} is all that the step read, and {part} is what it added to the name of the {first} of those, before the
 # {rest}. A key may narrow a step down to the first word of that part.
@@ -20,7 +23,7 @@ _BY_STEP = {
     "DateParts weekend": "whether {0} is on a weekend",
     "EmbedText": "one coordinate of {0}, on a map where similar texts lie close",
     "GeoDistance": "a distance over the globe, from {0}",
-    "GroupStat": "{name}, from the training rows that match on {0}",
+    "GroupStat": "the {stat} of {measure} among training rows that match on {0}",
     "GroupStat difference": "{first} minus its mean among training rows that match on {rest}",
     "GroupStat ratio": "{first} divided by its mean among training rows that match on {rest}",
     "Holidays": "the {part} for {0}",
@@ -31,18 +34,18 @@ _BY_STEP = {
     **{f"IpParts net{bits}": f"the /{bits} subnet of {{0}}" for bits in (8, 16, 24, 48, 64)},
     "Log": "{0}, on a log scale",
     "LumpRare": "{0}, with rare levels merged",
-    "NeighbourTarget": "the mean {target} of the training rows nearest in {0}",
+    "NeighbourTarget": "the {mean} among the training rows nearest in {0}",
     "Ordinal": "{0}, numbered in order",
     "Outliers outlier": "whether {0} is an outlier",
     "Pca": "a principal component of {0}",
     "Power": "{0}, reshaped towards a bell curve",
     "Quantile": "the rank of {0} among the training rows",
-    "Scorecard": "a score that totals the points learnt for {0}",
+    "Scorecard": "a score for {target} that totals points learnt for {0}",
     "Spline": "one piece of a flexible curve along {0}",
-    "TargetEncode": "the mean {target} of training rows that match on {0}",
+    "TargetEncode": "the {mean} among training rows that match on {0}",
     "TextStats": "the {part} of {0}",
     "TextStats words": "the number of words in {0}",
-    "WoeEncode": "the weight of evidence on {target} from training rows that match on {0}",
+    "WoeEncode": "the weight of evidence for {target} from training rows that match on {0}",
 }
 _FINISHES = {
     "Impute": "gaps filled",
@@ -94,17 +97,17 @@ class Description(NamedTuple):
         return ", ".join(filter(None, [self.words, self.finish]))
 
 
-def describe_features(program: Program, target: str) -> dict[str, Description]:
+def describe_features(program: Program, subject: Subject) -> dict[str, Description]:
     """By each output's name."""
-    describer = _Describer(program, wording.clipped(target))
+    describer = _Describer(program, subject)
     for assignment in program.assignments:
         describer.describe(assignment)
     return {output.name: describer.described[output.id] for output in program.outputs}
 
 
 class _Describer:
-    def __init__(self, program: Program, target: str) -> None:
-        self._target = target
+    def __init__(self, program: Program, subject: Subject) -> None:
+        self._subject = subject
         self._names = {variable.id: variable.name for variable in program.inputs}
         self.described = {id: Description(wording.clipped(name)) for id, name in self._names.items()}
         # The step that made each id, and what that step read, looking past the values that it shares within itself.
@@ -140,14 +143,26 @@ class _Describer:
     def _by_step(self, assignment: Assignment, read: list[str]) -> str | None:
         part = assignment.name.removeprefix(f"{self._names[read[0]]}_").replace("_", " ")
         pattern = _BY_STEP.get(f"{assignment.step} {part.partition(' ')[0]}") or _BY_STEP.get(assignment.step)
+        # A group's statistic is a table look-up, and only its name, x_mean_by_key, says what was measured.
+        measure, _, stat = assignment.name.rpartition("_by_")[0].rpartition("_")
         return pattern and pattern.format(
             self._words(read[0]) if len(read) == 1 else self._named(read),
             first=self._named(read[:1]),
             rest=self._named(read[1:]),
             part=part,
-            name=assignment.name.replace("_", " "),
-            target=self._target,
+            stat=stat,
+            measure=measure,
+            target=self._target(assignment.name),
+            mean=("share of " if self._subject.classes else "mean ") + self._target(assignment.name),
         )
+
+    def _target(self, feature: str) -> str:
+        """With the class that a feature speaks of: the positive one, or the one that ends its name."""
+        name, classes = wording.clipped(self._subject.name), self._subject.classes
+        if self._subject.task == "multiclass":
+            named = [label for label in classes if re.search(rf"_{re.escape(slug(label))}(_woe|_k\d+)?$", feature)]
+            return f"{name} = {wording.clipped(max(named, key=len))}" if named else f"a class of {name}"
+        return f"{name} = {wording.clipped(classes[-1])}" if classes else name
 
     def _spelt(self, node: Formula, depth: int = 0) -> str | None:
         """None where words would be harder to read than the formula."""

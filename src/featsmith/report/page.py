@@ -71,8 +71,6 @@ def _environment() -> Environment:
         loader=PackageLoader("featsmith.report"),
         autoescape=True,
         undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
     )
     environment.filters |= {
         "number": wording.number,

@@ -1,6 +1,6 @@
 """Charts of a study's evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -54,11 +54,15 @@ def gain(evidence: Evidence, metric: str) -> Chart | None:
     return Chart("The recipe's gain over the baseline", [trace], layout, 116)
 
 
-def importances(found: Sequence[Importance], metric: str, noun: str) -> Chart | None:
+def importances(found: Sequence[Importance], metric: str, noun: str, own: Mapping[str, float]) -> Chart | None:
+    """Columns that were shuffled together go by the one that has most of the model's `own` importance."""
     top = found[:MOST_BARS]
     if not top:
         return None
-    labels = [item.columns[0] + (f" +{len(item.columns) - 1}" if len(item.columns) > 1 else "") for item in top]
+    labels = [
+        max(item.columns, key=lambda name: own.get(name, 0)) + f" +{len(item.columns) - 1}" * (len(item.columns) > 1)
+        for item in top
+    ]
     trace = {
         "type": "bar",
         "orientation": "h",
@@ -100,7 +104,7 @@ def confusion(figures: ClassificationFigures) -> Chart:
         "z": (counts / np.maximum(whole[kept].sum(1, keepdims=True), 1)).round(3).tolist(),
         "text": [[f"{rows:,}" for rows in row] for row in counts.tolist()],
         "texttemplate": "%{text}",
-        "textfont": {"size": 13 if len(labels) <= 4 else 10},
+        "textfont": {"size": 14 if len(labels) == 2 else 10},
         "zmin": 0,
         "zmax": 1,
         "xgap": 2,
@@ -109,8 +113,8 @@ def confusion(figures: ClassificationFigures) -> Chart:
         "showscale": False,
         **plot.hover(notes),
     }
-    x = plot.labelled_axis("predicted class", labels, 16, showline=False)
-    layout = {"xaxis": x, "yaxis": plot.row_axis("true class", labels, 16)}
+    x = plot.labelled_axis("predicted class", labels, 14, showline=False)
+    layout = {"xaxis": x, "yaxis": plot.row_axis("true class", labels, 14)}
     return Chart("Confusion matrix", [trace], layout, max(280, 100 + 26 * len(labels)))
 
 

@@ -33,6 +33,7 @@ class _Feature:
 def render(evidence: Evidence) -> str:
     """The whole report, as one HTML document."""
     features = _features(evidence)
+    assigned = re.sub(r"(?m)^(?=fs\.Recipe\()", "recipe = ", evidence.code, count=1)
     return render_page(
         "study.html",
         evidence=evidence,
@@ -42,27 +43,34 @@ def render(evidence: Evidence) -> str:
         coefficient_charts=_coefficient_charts(evidence),
         dialects=[dialect for dialect in DIALECTS if runs_in(dialect, evidence.fitted.program)],
         most_listed=MOST_LISTED,
-        recipe_code="import featsmith as fs\n\n"
-        + re.sub(r"(?m)^(?=fs\.Recipe\()", "recipe = ", evidence.code, count=1),
+        recipe_code=f"import featsmith as fs\n\n{assigned}",
     )
 
 
 def _features(evidence: Evidence) -> list[_Feature]:
     """The most important first."""
     outcome = Outcome(Target(evidence.task, evidence.target, evidence.classes), pl.Series(evidence.sample.target))
-    words = describe_features(evidence.fitted.program, evidence.target)
-    losses = {name: max(found.loss, 0) for found in evidence.feature_importances for name in found.columns}
+    words = describe_features(evidence.fitted.program, outcome.subject)
+    losses = _losses(evidence)
     largest = max(losses.values(), default=0) or 1
     values = {series.name: series for series in evidence.sample.features.get_columns()}
-    # Correlated features share a loss, and the model's own figure orders them.
-    ranks = [(-losses.get(note.name, 0), -evidence.model_importances.get(note.name, 0)) for note in evidence.features]
     features = []
-    for place in sorted(range(len(ranks)), key=ranks.__getitem__)[:MOST_LISTED]:
-        note = evidence.features[place]
+    for place, note in sorted(enumerate(evidence.features), key=lambda p: -losses.get(p[1].name, 0))[:MOST_LISTED]:
         relation = outcome.relation(Tally(values[note.name], note.kind))
         chart = relation and against_target(note.name, note.kind, relation, outcome.subject)
         features.append(_Feature(note, place, words[note.name], losses.get(note.name, 0) / largest, chart))
     return features
+
+
+def _losses(evidence: Evidence) -> dict[str, float]:
+    """Features that were shuffled together split their loss as the model's own importances do, or else evenly."""
+    losses = {}
+    for found in evidence.feature_importances:
+        weights = [evidence.model_importances.get(name, 0) for name in found.columns]
+        total = sum(weights)
+        for name, weight in zip(found.columns, weights, strict=True):
+            losses[name] = (found.loss if found.loss > 0 else 0) * (weight / total if total else 1 / len(weights))
+    return losses
 
 
 def _coefficient_charts(evidence: Evidence) -> list[tuple[str, Chart]]:
