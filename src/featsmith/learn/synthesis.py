@@ -13,6 +13,8 @@ from featsmith.table.schema import NUMERIC, Variable
 
 # Only a category's commonest levels bear on nearness, so that an id does not add a dimension per row.
 _MOST_LEVELS = 8
+# For fewer rows, SciPy is done before Numba has loaded.
+_WORTH_COMPILING = 5_000
 
 
 class Pairs(NamedTuple):
@@ -29,9 +31,8 @@ def draw_pairs(
     """Pair random rows with one of their `k` nearest by `columns`, or with themselves if `k` is 0."""
     starts = ends = random.integers(rows.height, size=count, dtype=np.uint32)
     if k:
-        asked = np.bincount(starts, minlength=rows.height) > 0
-        neighbours = _neighbours(_coordinates(rows, columns, random), np.flatnonzero(asked), k)
-        ends = neighbours[(np.cumsum(asked) - 1)[starts], random.integers(k, size=count)].astype(np.uint32)
+        neighbours = _neighbours(_coordinates(rows, columns, random), k).astype(np.uint32)
+        ends = neighbours.take(starts * np.intp(k) + random.integers(k, size=count))
     share = random.random(count)
     swap = share > 0.5
     return Pairs(np.where(swap, ends, starts), np.where(swap, starts, ends), np.minimum(share, 1 - share))
@@ -57,18 +58,26 @@ def _coordinates(rows: pl.DataFrame, columns: Sequence[Variable], random: np.ran
     """Numbers in standard deviations, with a gap at the mean. Two common levels are one deviation apart."""
     axes: list[Floats] = []
     if numbers := [column.id for column in columns if column.kind in NUMERIC]:
-        matrix = np.ma.masked_invalid(rows[numbers].to_numpy().astype(float))
-        axes.append(((matrix - matrix.mean(axis=0)) / matrix.std(axis=0)).filled(0))
+        matrix = rows[numbers].to_numpy().astype(float)
+        present = ~np.isnan(matrix)
+        counts = np.maximum(present.sum(axis=0), 1)
+        matrix = np.where(present, matrix - matrix.sum(axis=0, where=present) / counts, 0)
+        spread = np.sqrt((matrix**2).sum(axis=0) / counts)
+        axes.append(matrix / np.where(spread > 0, spread, 1))
     for series in (rows[column.id].cast(pl.String).alias("level") for column in columns if column.kind not in NUMERIC):
         common = series.value_counts().sort("count", "level", descending=True)["level"].head(_MOST_LEVELS)
         axes += [series.eq_missing(level).to_numpy() * 0.5**0.5 for level in common]
     return np.column_stack(axes or [random.random(rows.height)])
 
 
-def _neighbours(points: Floats, asked: NDArray[np.intp], k: int) -> NDArray[np.intp]:
-    """For each asked point, its `k` nearest others."""
-    found = KDTree(points).query(points[asked], k + 1, workers=-1)[1]
+def _neighbours(points: Floats, k: int) -> NDArray[np.int64]:
+    """For each point, its `k` nearest others."""
+    if len(points) > _WORTH_COMPILING:
+        from featsmith.learn.nearest_others import nearest_others
+
+        return nearest_others(points, k)
+    found = KDTree(points).query(points, k + 1)[1]
     # Among identical points, a point need not come first in its own list, nor be in it at all.
-    own = found == asked[:, None]
+    own = found == np.arange(len(points))[:, None]
     own[~own.any(axis=1), -1] = True
     return np.asarray(found[~own].reshape(-1, k))
