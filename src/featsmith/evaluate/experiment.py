@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from time import perf_counter
 from typing import Any, TypedDict, Unpack
 
@@ -11,10 +12,10 @@ import polars as pl
 
 from featsmith.backends.statistics import Floats
 from featsmith.errors import FeatsmithError, suggest
-from featsmith.evaluate.candidate import Candidate, training_sample
+from featsmith.evaluate.candidate import Candidate, Search, training_sample
 from featsmith.evaluate.evidence import Difference
 from featsmith.evaluate.intake import Source, agreed, as_names, notes_on_rows, noting, with_roles
-from featsmith.evaluate.intervals import across_folds, on_held_out
+from featsmith.evaluate.intervals import HeldOut, across_folds
 from featsmith.evaluate.workflow import Workflow, task_for
 from featsmith.fitted.file import Task
 from featsmith.learn.context import FitContext
@@ -88,8 +89,10 @@ class Experiment:
         for name in options.keys() - Options.__annotations__.keys():
             raise FeatsmithError(f"There is no option {name!r}. {suggest(name, Options.__annotations__)}")
         self.seed = options.get("random_state", 0)
-        workflows = [entry for entry in given.values() if isinstance(entry, Workflow)]
-        model = options.get("model", workflows[0].model if workflows else "trees")
+        own_models = (
+            getattr(entry, "model", "trees") for entry in given.values() if isinstance(entry, Workflow | Search)
+        )
+        model = options.get("model", next(own_models, "trees"))
         candidates = {
             name: entry.candidate() if isinstance(entry, Workflow) else Candidate.of(entry, model, self.seed)
             for name, entry in given.items()
@@ -143,10 +146,11 @@ class Experiment:
         return run
 
     def difference(self, reference: Run, run: Run) -> Difference:
-        if len(self.splits) > 1:
-            return across_folds(self.metric, np.array(reference.scores), np.array(run.scores), self.splits)
-        test = self.table.take(self.splits.splits[0].test)
-        return on_held_out(self.metric, test, reference.predictions[0], run.predictions[0])
+        return across_folds(self._held_out, self.splits, reference.predictions, run.predictions)
+
+    @cached_property
+    def _held_out(self) -> list[HeldOut]:
+        return [HeldOut(self.table.take(split.test), self.metric) for split in self.splits]
 
     def description(self) -> str:
         direction = "higher" if self.metric.greater_is_better else "lower"

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -30,9 +31,10 @@ class Source:
         if y is None:
             raise FeatsmithError("The target is missing. Pass its values, or the name of its column.")
         if isinstance(table, str | PathLike):
-            from featsmith.table.read import read
+            from featsmith.table.read import read_table
 
-            table = read(table, kinds=roles.kinds)
+            unread = [name for name in drop if name != roles.group]
+            table, _ = read_table(Path(table), drop=unread, time=roles.time, kinds=roles.kinds)
         self.named = frames.has_names(table)
         self._y, self._known = y, remembered(table)
         self._spark = frames.library_of(table) == "pyspark"

@@ -8,7 +8,7 @@ from typing import Any
 
 import polars as pl
 
-_WIDEST_CELL = 60
+_WIDEST_CELL = 90
 
 
 class Result:

@@ -6,7 +6,7 @@ import numpy as np
 
 from featsmith.evaluate.candidate import Candidate, Trained, guess
 from featsmith.evaluate.evidence import Difference
-from featsmith.evaluate.intervals import interval_text, on_held_out
+from featsmith.evaluate.intervals import HeldOut, interval_text
 from featsmith.evaluate.results import figure
 from featsmith.learn.metrics import Metric, Predictions
 from featsmith.learn.splits import target_of
@@ -45,9 +45,10 @@ class Bench:
         return Tested(candidate, trained, predictions, self.metric.score(target_of(self.test), predictions))
 
     def outcome(self, baseline: Tested, recipe: Tested) -> Outcome:
-        difference = on_held_out(self.metric, self.test, baseline.predictions, recipe.predictions)
+        held_out = HeldOut(self.test, self.metric)
+        difference = held_out.difference(baseline.predictions, recipe.predictions)
         constant = guess(target_of(self.train), self.metric.target, self.test.frame.height)
-        beats_guessing = on_held_out(self.metric, self.test, constant, recipe.predictions).verdict == "better"
+        beats_guessing = held_out.difference(constant, recipe.predictions).verdict == "better"
         if difference.verdict == "better" and not beats_guessing:
             # Where there is nothing to learn, the model that fits less of the noise wins, which is no help.
             difference = replace(difference, verdict="no clear difference")
@@ -56,17 +57,23 @@ class Bench:
     def sentence(self, outcome: Outcome) -> str:
         metric, difference = self.metric, outcome.difference
         before, after = outcome.baseline.score, outcome.recipe.score
+        rows = f"on {self.test.frame.height:,} untouched rows, split {self.how}"
+        if np.isnan(difference.gain):
+            return f"There is no verdict: the {metric.name} is undefined {rows}."
         if difference.verdict == "better":
             opening = "The recipe helped"
-        elif not outcome.beats_guessing and difference.gain == difference.gain:
-            opening = "Nothing helped, and the recipe does not clearly beat a constant guess"
+        elif difference.verdict == "worse":
+            opening = "The recipe did harm" if outcome.beats_guessing else "Nothing helped, and the recipe did harm"
+        elif outcome.beats_guessing:
+            opening = "Nothing clearly helped"
         else:
-            opening = "The recipe did harm" if difference.verdict == "worse" else "Nothing clearly helped"
+            opening = "Nothing helped, as the recipe does not clearly beat a constant guess"
+        if difference.low == difference.high == 0:
+            return f"{opening}: the {metric.name} is {figure(after)} with and without the recipe, {rows}."
         gain, bounds = figure(difference.gain, True, 3), interval_text(difference.low, difference.high)
         if not metric.greater_is_better and before > 0 and np.isfinite(difference.low):
-            gain, low, high = (f"{part / before:+.1%}" for part in (difference.gain, difference.low, difference.high))
+            shares = (min(part / before, 1) for part in (difference.gain, difference.low, difference.high))
+            gain, low, high = (f"{share:+z.1%}" for share in shares)
             bounds = f"{low} to {high}"
-        return (
-            f"{opening}: {metric.name} went from {figure(before)} to {figure(after)}, a gain of {gain} (95% interval "
-            f"{bounds}), on {self.test.frame.height:,} untouched rows, split {self.how}."
-        )
+        change = f"the {metric.name} went from {figure(before)} to {figure(after)}"
+        return f"{opening}: {change}, a gain of {gain} (95% interval {bounds}), {rows}."

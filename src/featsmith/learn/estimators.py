@@ -81,7 +81,9 @@ class BoostedTrees:
             self.booster_ = lightgbm.train(settings, rows(slice(None)), round(3 / rate))
             return self
         learning = rows(~held)
-        stop = lightgbm.early_stopping(10 if self.quick else 40, verbose=False)
+        # Classes that part cleanly would otherwise improve, by next to nothing, for ever.
+        worthwhile = 0.2 / held.sum() if self.classes else 0.0
+        stop = lightgbm.early_stopping(10 if self.quick else 40, verbose=False, min_delta=worthwhile)
         rounds = 300 if self.quick else 1500
         self.booster_ = lightgbm.train(settings, learning, rounds, [rows(held, reference=learning)], callbacks=[stop])
         return self

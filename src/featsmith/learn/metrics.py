@@ -103,12 +103,15 @@ class Metric:
 
     def row_losses(self, y: Floats, predicted: Predictions) -> Floats | None:
         """Each row's loss (for RMSE, its squared error), or None if the metric is no average over rows."""
-        by_row = _BY_ROW.get(self.scorer) if isinstance(self.scorer, str) else None
-        return None if by_row is None else by_row[0](y, predicted)
+        return _BY_ROW[str(self.scorer)][0](y, predicted) if self.by_row else None
 
     def from_mean_loss(self, mean: Any) -> Any:
         """The score that a mean of `row_losses`, or an array of such means, stands for."""
         return _BY_ROW[str(self.scorer)][1](mean)
+
+    @property
+    def by_row(self) -> bool:
+        return isinstance(self.scorer, str) and self.scorer in _BY_ROW
 
     @property
     def sign(self) -> int:

@@ -154,10 +154,10 @@ def _is_id(column: pl.Series, kind: str) -> bool:
 
 def ranks(column: pl.Series) -> Positions:
     """0, 1, ... in sorted order, with the missing value last."""
-    ranks = (column if column.dtype.is_numeric() or column.dtype.is_temporal() else column.cast(pl.String)).rank(
-        "dense"
-    )
-    return ranks.fill_null(ranks.drop_nulls().n_unique() + 1).to_numpy().astype(np.intp) - 1
+    if column.dtype.is_numeric() or column.dtype.is_temporal():
+        return np.unique(column.to_physical().to_numpy(), return_inverse=True)[1]
+    levels = column.drop_nulls().unique().cast(pl.String).sort()
+    return column.cast(pl.String).cast(pl.Enum(levels)).to_physical().cast(pl.Int64).fill_null(len(levels)).to_numpy()
 
 
 def _labelled(table: TrainingTable) -> Positions:
