@@ -26,6 +26,7 @@ _HOMES = {
     "steps.neighbours": "KnnImpute NeighbourTarget",
     "steps.network": "IpParts",
     "steps.outliers": "Outliers",
+    "steps.repeats": "GroupRepeats",
     "steps.rows": "DropMissingRows DropOutlierRows OverSample Smote UnderSample",
     "steps.scale": "Scale",
     "steps.scorecard": "Scorecard",

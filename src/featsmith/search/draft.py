@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import polars as pl
-from sklearn.base import clone
 
 from featsmith.backends.polars.plan import Plan
 from featsmith.backends.program import needed_for
 from featsmith.learn.context import FitContext
 from featsmith.learn.training import in_memory
 from featsmith.search.ideas import Idea, Unit
+from featsmith.steps.repeats import GroupRepeats
 from featsmith.table.schema import NUMERIC, Variable
 
 
@@ -33,7 +34,7 @@ class Branch:
         context, made = self.context.fork(), dict(self.made)
         for idea in ideas:
             before = {column.id for column in context.columns.values()}
-            context.run(clone(idea.step))
+            context.run(idea.step.unfitted())
             made[idea] = [column for column in context.columns.values() if column.id not in before]
         if self.held_out is None:
             return Branch(context, None, made)
@@ -50,28 +51,37 @@ class Branch:
 
 @dataclass(frozen=True)
 class Draft:
-    whole: Branch
     folds: tuple[Branch, ...]
     # The units whose columns are the recipe's features.
     shown: tuple[Unit, ...]
+    # Called only when needed, since most drafts are rejected on their folds alone.
+    fit_whole: Callable[[], Branch]
+
+    @property
+    def whole(self) -> Branch:
+        return self.fit_whole()
 
     @property
     def ideas(self) -> list[Idea]:
-        return [unit for unit in self.whole.made if isinstance(unit, Idea)]
+        return [unit for unit in self.folds[0].made if isinstance(unit, Idea)]
 
     @property
     def width(self) -> int:
         return len(self.whole.columns(self.shown))
 
     def extended(self, ideas: Sequence[Idea], each: Callable[..., Iterable[Branch]] = map) -> Draft:
-        whole, *folds = each(lambda branch: branch.extended(ideas), [self.whole, *self.folds])
-        return Draft(whole, tuple(folds), (*self.shown, *(idea for idea in ideas if whole.columns([idea]))))
+        folds, earlier = tuple(each(lambda branch: branch.extended(ideas), self.folds)), self.fit_whole
+        shown = (*self.shown, *(idea for idea in ideas if any(fold.columns([idea]) for fold in folds)))
+        return Draft(folds, shown, cache(lambda: earlier().extended(ideas)))
 
     def showing(self, units: Iterable[Unit]) -> Draft:
         chosen = set(units)
-        return replace(self, shown=tuple(unit for unit in self.whole.made if unit in chosen))
+        return replace(self, shown=tuple(unit for unit in self.folds[0].made if unit in chosen))
 
     def needed_ideas(self) -> list[Idea]:
         """Those that are shown, and those whose columns they read."""
         _, ids = needed_for(self.whole.context.assignments, (c.id for c in self.whole.columns(self.shown)))
-        return [idea for idea in self.ideas if any(column.id in ids for column in self.whole.made[idea])]
+        needed = [idea for idea in self.ideas if any(column.id in ids for column in self.whole.made[idea])]
+        if any(idea.step.uses_target() for idea in needed):
+            return [idea for idea in self.ideas if idea in needed or isinstance(idea.step, GroupRepeats)]
+        return needed

@@ -15,6 +15,8 @@ class Idea:
     encodes: str | None = None
     # Whether later ideas may read its columns. Their names must then be the same on any rows.
     builds_on: bool = False
+    # Whether it combines columns. Its exact values then mean nothing.
+    derived: bool = False
 
 
 @dataclass(frozen=True)

@@ -15,10 +15,13 @@ from featsmith.learn.splits import cross_validation, related_rows, target_of
 from featsmith.learn.training import TrainingTable
 from featsmith.search.draft import Branch, Draft
 from featsmith.search.ideas import Unit
+from featsmith.search.quick_trees import QuickTrees
 
 # A metric that is no average over rows, such as the ROC area, is taken on so many blocks of them.
 _BLOCKS = 24
-_ROWS_FOR_CONTRIBUTIONS = 3_000
+_ROWS_FOR_CONTRIBUTIONS = 1_500
+
+Fitted = Model | QuickTrees
 
 
 @dataclass(frozen=True)
@@ -28,7 +31,7 @@ class Outcome:
     # Per row of the sample, its held-out number or class probabilities; NaN where it was never held out.
     expected: Floats
     importance: dict[Unit, float]
-    models: Sequence[Model]
+    models: Sequence[Fitted]
 
 
 class Gain(NamedTuple):
@@ -66,12 +69,15 @@ class Judge:
             Branch.of(FitContext(self._table.take(train), self._seed), self._table.take(test).frame)
             for train, test in self._splits
         )
-        return Draft(whole, folds, tuple(whole.made))
+        return Draft(folds, tuple(whole.made), lambda: whole)
 
     def outcome(self, draft: Draft) -> Outcome:
-        def fit(fold: int) -> tuple[Model, Predictions]:
-            train = self._splits[fold].train
+        def fit(fold: int) -> tuple[Fitted, Predictions]:
+            train, test = self._splits[fold]
             known, unknown = self._features(draft.folds[fold], draft.shown)
+            if isinstance(self._model, str) and self._model == "trees":
+                trees = QuickTrees(len(self._target.classes), self._seed + fold, len(self._y))
+                return trees, trees.fit(known, self._y[train], unknown, self._y[test])
             model = Model(self._model, self._target, seed=self._seed, scale=True, quick=True)
             model.fit(known, self._y[train], groups=None if self._related is None else self._related[train])
             return model, model.predictions(unknown)
@@ -105,7 +111,7 @@ class Judge:
             self._percent(before.losses[0].mean(), after.losses[0].mean()),
             abs(self._percent(before.losses[0].mean(), before.losses[0].mean() + errors[0])),
             # The second opinion steadies the first, but cannot outvote it.
-            float(min(evidence.mean(), evidence[0] + 1)),
+            float(min(evidence.mean(), evidence[0] + 0.5)),
         )
 
     def contributions(self, draft: Draft, outcome: Outcome, units: Sequence[Unit]) -> dict[Unit, float]:
@@ -156,7 +162,7 @@ class Judge:
             before, after = np.sqrt(before), np.sqrt(after)
         return float(100 * (before - after) / (abs(before) or 1.0))
 
-    def _importance(self, draft: Draft, models: Sequence[Model]) -> dict[Unit, float]:
+    def _importance(self, draft: Draft, models: Sequence[Fitted]) -> dict[Unit, float]:
         shares = dict.fromkeys(draft.shown, 0.0)
         for branch, model in zip(draft.folds, models, strict=True):
             owners = [unit for unit in draft.shown for _ in branch.columns([unit])]

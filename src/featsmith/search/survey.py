@@ -1,6 +1,6 @@
 """What proposals are made from: the sample's columns, an additive model of them, and what is left unexplained."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
@@ -57,7 +57,8 @@ class Survey:
         sees = context.folds().sees
         self._fold = in_memory(context.rows, [FOLD.id])[FOLD.id].to_numpy().astype(int)
         self._seen = sees.T[self._fold]
-        self._known: dict[str, Source] = {}
+        self._considered: set[str] = set()
+        self._known: dict[Hashable, tuple[str, Source]] = {}
         self.link: Link | None = "logit" if self.target.classes else None
         self.sources: dict[str, Source] = {}
         self.update(draft, outcome)
@@ -67,13 +68,15 @@ class Survey:
         self.draft, self._outcome = draft, outcome
         columns = [c for c in self.table.inputs if c.kind != "time"]
         columns += [column for idea in draft.ideas if idea.builds_on for column in draft.whole.made[idea]]
+        self._derived = {c.name for i in draft.ideas if i.builds_on and i.derived for c in draft.whole.made[i]}
         frame = draft.whole.training(columns) if columns else pl.DataFrame()
         self.columns = {column.name: column for column in columns}
         self.values = {column.name: frame[column.id] for column in columns}
         for column in columns:
-            if column.name not in self._known and column.kind != "text" and frame[column.id].n_unique() > 1:
-                self._known[column.name] = Source(column, frame[column.id])
-        usable = {name: source for name, source in self._known.items() if source.numeric or self._repeats(source)}
+            if column.name not in self._considered and column.kind != "text":
+                self._considered.add(column.name)
+                self._admit(Source(column, frame[column.id]))
+        usable = dict(self._known.values())
         if len(usable) > MOST_MODELLED:
             plain = screen.tidy(self.outcomes)
             alone = {name: screen.signal(self._codes(source, 10), plain).share for name, source in usable.items()}
@@ -149,6 +152,10 @@ class Survey:
         """The strongest numbers, flags aside."""
         return [n for n in self.ranked if self.sources[n].numeric and len(self.sources[n].knots) > 2][:most]
 
+    def is_derived(self, name: str) -> bool:
+        """Whether it is the search's own arithmetic, rather than a source column or a part of one."""
+        return name in self._derived
+
     def keys(self, most: int) -> list[str]:
         """The strongest columns whose values will recur in later rows."""
         return [name for name in self.ranked if not self.names_the_date(name)][:most]
@@ -213,8 +220,11 @@ class Survey:
     def _noise(self, expected: Floats) -> Floats | float:
         return expected**0.6 if self.link == "log" else 1.0
 
-    def _repeats(self, source: Source) -> bool:
-        return len(source.key().levels) < 0.9 * self.rows
+    def _admit(self, source: Source) -> None:
+        """Constants, ids and copies of an earlier column have nothing to offer."""
+        key = source.key()
+        if len(key.levels) > 1 and (source.numeric or len(key.levels) < 0.9 * self.rows):
+            self._known.setdefault((source.numeric, key.codes.tobytes()), (source.name, source))
 
     @staticmethod
     def _codes(source: Source, bins: int) -> Codes:

@@ -56,13 +56,23 @@ def _best(survey: Survey, pairs: list[tuple[str, str]], description: str) -> Ite
         together = survey.residuals(*pair)
         shares = {name: screen.signal(codes[formula], together).share for name, formula in options.items()}
         apart = [screen.signal(survey.sources[name].key(16).codes, together).share for name in pair]
+        grid = screen.joined(*(survey.sources[name].key(8).codes for name in pair))
+        # A formula must tell more than either column, and most of what their grid tells, or it is a mere stand-in.
+        rivals = [(survey.sources[name].key(16).codes, 1.3) for name in pair] + [
+            (grid, float(os.environ.get("AG", 0.7)))
+        ]
+        floors = [max(weight * screen.signal(c, r).share for c, weight in rivals) for r in (missed, additive)]
         found = []
         for name, formula in options.items():
             signals = [screen.signal(codes[formula], residuals) for residuals in (missed, additive)]
+            contrived = name.endswith(("_centred", "_scaled"))
             summarises = shares[name] == max(shares.values()) > max(0.9 * sum(apart), 1.2 * max(apart), 0.01)
-            if summarises or max(signal.evidence for signal in signals) > bar:
+            telling = any(
+                s.evidence > bar + contrived and s.share > floor for s, floor in zip(signals, floors, strict=True)
+            )
+            if telling or (summarises and not contrived):
                 worth = sum(signal.share for signal in signals) + 0.1 * summarises * (shares[name] - max(apart))
-                found.append(_Candidate(worth, name, formula, codes[formula], summarises))
+                found.append(_Candidate(worth * (0.75 if contrived else 1), name, formula, codes[formula], summarises))
         candidates += sorted(found, key=lambda candidate: -candidate.worth)[:1]
     ideas, used = [], set[str]()
     pair_of = {formula: pair for pair, options in forms.items() for formula in options.values()}
@@ -71,7 +81,9 @@ def _best(survey: Survey, pairs: list[tuple[str, str]], description: str) -> Ite
         if still or (candidate.summarises and not used & set(pair_of[candidate.formula])):
             missed, additive = (screen.without(candidate.codes, residuals) for residuals in (missed, additive))
             used.update(pair_of[candidate.formula])
-            ideas.append(Idea(Derive({candidate.name: candidate.formula}), candidate.formula, builds_on=True))
+            ideas.append(
+                Idea(Derive({candidate.name: candidate.formula}), candidate.formula, builds_on=True, derived=True)
+            )
         if len(ideas) == _MOST_OFFERED:
             break
     if ideas:
@@ -92,8 +104,9 @@ def _forms(a: Source, b: Source) -> dict[str, str]:
     if not 0 < scale < np.inf:
         return forms
     # Numbers of very different spread are not of one unit, and are brought to one.
-    term = y if 0.2 < scale < 5 else f"{float(f'{scale:.2g}')!r} * {y}"
-    forms[f"{a.name}_minus_{b.name}"], forms[f"{a.name}_plus_{b.name}"] = f"{x} - {term}", f"{x} + {term}"
+    term, suffix = (y, "") if 0.2 < scale < 5 else (f"{float(f'{scale:.2g}')!r} * {y}", "_scaled")
+    forms[f"{a.name}_minus_{b.name}{suffix}"] = f"{x} - {term}"
+    forms[f"{a.name}_plus_{b.name}{suffix}"] = f"{x} + {term}"
     centred = [_centred(name, values) for name, values in ((x, first), (y, second))]
     if centred != [x, y]:
         forms[f"{a.name}_times_{b.name}_centred"] = " * ".join(centred)

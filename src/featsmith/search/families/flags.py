@@ -57,6 +57,9 @@ def _interval(survey: Survey, name: str, residuals: Floats) -> Idea | None:
     found = screen.signal(inside, residuals)
     if found.evidence < 6 or found.share < _SHARE_OF_EFFECT * screen.signal(key.codes, residuals).share:
         return None
+    # It must have two real edges: a threshold is nothing that a model needs to be told.
+    if found.share < 1.3 * max(screen.signal((key.codes >= e).astype(np.int32), residuals).share for e in (low, high)):
+        return None
     if inside.mean() > 0.5:
         low, high = high, low
     start, end = (_short(source.knots[edge]) for edge in (low, high))
@@ -67,7 +70,7 @@ def _interval(survey: Survey, name: str, residuals: Floats) -> Idea | None:
 def _set(survey: Survey, name: str, residuals: Floats) -> Idea | None:
     source = survey.sources[name]
     key = source.key()
-    if len(key.levels) <= 20 or len(key.levels) > 0.9 * survey.rows:
+    if survey.is_derived(name) or len(key.levels) <= 20 or len(key.levels) > 0.9 * survey.rows:
         return None
     rows, own = np.bincount(key.codes), residuals[:, 0]
     # Against a number's smooth curve, so that only values which stand out from their neighbours count.
@@ -79,6 +82,9 @@ def _set(survey: Survey, name: str, residuals: Floats) -> Idea | None:
         return None
     found = screen.signal(np.isin(key.codes, chosen).astype(np.int32), residuals)
     rivals = [key.codes, source.key(16).codes] if source.numeric else [key.codes]
+    rest = ~np.isin(key.codes, chosen)
+    if screen.signal(key.codes[rest], screen.tidy(residuals[rest])).evidence > 3:
+        return None
     if found.evidence < 6 or found.share < _SHARE_OF_EFFECT * max(screen.signal(c, residuals).share for c in rivals):
         return None
     values = [_short(value) if source.numeric else value for value in key.levels.gather(chosen)]

@@ -32,6 +32,7 @@ def repeating_numbers(survey: Survey) -> list[str]:
     """Numbers whose exact value tells more than their size, as a code's does."""
     residuals = survey.residuals()
     names = [n for n in survey.keys(40) if survey.sources[n].numeric and not survey.sources[n].few_values]
+    names = [name for name in names if not survey.is_derived(name)]
     found = {name: screen.signal(survey.cells([name]), residuals) for name in names}
     return sorted((n for n in names if found[n].evidence > screen.bar_for(len(names))), key=lambda n: -found[n].share)
 
@@ -94,6 +95,6 @@ def statistics(survey: Survey) -> Iterator[Proposal]:
             if not ideas or screen.signal(codes, missed).evidence > bar:
                 missed = screen.without(codes, missed)
                 step = GroupStat(name, by=key, stats=[stat])
-                ideas.append(Idea(step, _WORDS[stat].format(name, key), builds_on=True))
+                ideas.append(Idea(step, _WORDS[stat].format(name, key), builds_on=True, derived=True))
     if ideas:
         yield Proposal("numbers summarised by group", tuple(ideas), bar=0.5)

@@ -17,11 +17,11 @@ def propose(survey: Survey) -> Iterator[Proposal]:
         return
     numbers = [name for name in survey.numbers(12) if not survey.names_the_date(name)]
     many_classes = survey.target.task == "multiclass"
-    if pair := _map(survey, [n for n in survey.numbers(16) if not survey.names_the_date(n)]):
+    if pair := _map(survey, [n for n in survey.numbers(16) if not (survey.names_the_date(n) or survey.is_derived(n))]):
         step = NeighbourTarget(list(pair), k=[10, 60] if many_classes else [3, 10, 40, 160])
         if _blends(survey, step) > 2:
             yield _proposal(step)
-    sizes = dict.fromkeys(min(size, len(numbers)) for size in (3, 6, 10))
+    sizes = dict.fromkeys(min(size, len(numbers)) for size in (3, 6, 12))
     steps = [NeighbourTarget(numbers[:size], k=[20] if many_classes else [5, 30]) for size in sizes if size > 1]
     if steps:
         evidence, _, step = max((_blends(survey, step), -index, step) for index, step in enumerate(steps))

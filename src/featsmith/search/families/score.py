@@ -95,15 +95,15 @@ def _ordered_classes(survey: Survey) -> bool:
 
 def _screened(survey: Survey, fitted: Additive, present: list[_Joint]) -> list[_Joint]:
     """The few terms that best explain what is left, each judged after those before it."""
-    residuals, keys = screen.tidy(fitted.residuals), survey.keys(16)
-    numbers = [name for name in survey.numbers(10) if name in keys]
+    residuals, keys = screen.tidy(fitted.residuals), survey.keys(14)
+    numbers = [name for name in survey.numbers(14) if not survey.names_the_date(name)]
     pairs = dict.fromkeys([*combinations(keys, 2), *(pair for _, pair in survey.pairs[:30])])
     candidates = [_Joint("tables", pair) for pair in pairs]
     candidates += [_Joint("tables", (name,)) for name in repeating_numbers(survey)]
     for _, names in [joint for joint in present if len(joint.names) == 2][:8]:
         candidates += [_Joint("tables", (*names, name)) for name in keys if name not in names]
     candidates += [_Joint("slopes", (x, by)) for x in survey.numbers(12) for by in survey.keys(20) if x != by]
-    smooth = [name for name in numbers if not survey.sources[name].few_values]
+    smooth = [name for name in numbers if not (survey.sources[name].few_values or survey.is_derived(name))]
     candidates += [_Joint("surfaces", pair) for pair in combinations(smooth, 2)]
     known = {_identity(joint) for joint in present}
     candidates = list({_identity(joint): joint for joint in candidates if _identity(joint) not in known}.values())

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import polars as pl
 
+from featsmith.learn.splits import repeated_rows
 from featsmith.learn.step import Step
 from featsmith.learn.training import TrainingTable
 from featsmith.search.draft import Branch
 from featsmith.search.ideas import Idea, Proposal
 from featsmith.steps.categories import CountEncode, OneHot, Ordinal
 from featsmith.steps.network import IpParts
+from featsmith.steps.repeats import GroupRepeats
 from featsmith.steps.target_encoding import TargetEncode, WoeEncode
 from featsmith.steps.text import TextStats
 from featsmith.steps.time import DateParts
@@ -22,6 +24,8 @@ _DATE_PARTS = {"elapsed_days": 0, "hour": 1, "weekday": 7, "day": 60, "month": 4
 
 def unpacking(table: TrainingTable) -> Iterator[Idea]:
     """Numbers and categories from the columns that no model could take."""
+    if table.group is None and (copies := repeated_rows(table)) is not None and copies.max() < 0.98 * len(copies):
+        yield Idea(GroupRepeats(), "the copies of a row, kept in one fold")
     for column in table.inputs:
         name, values = column.name, table.frame[column.id]
         if column.kind == "address":

@@ -31,31 +31,3 @@ def table_move(cell: Cells, factor: Lanes, change: Lanes, score: Lanes, gradient
             step = by * change[at, lane]
             score[row, lane] += step
             gradient[row, lane] -= step * weight[row, lane]
-
-
-@njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
-def curve_sums(left: Cells, low: Lanes, high: Lanes, gradient: Lanes, weight: Lanes, size: int) -> Lanes:
-    """The gradient and curvature of each knot, and the curvature that it shares with the next."""
-    sums = np.zeros((3, size, gradient.shape[1]), np.float32)
-    for row in range(len(left)):
-        at, a, b = left[row], low[row], high[row]
-        for lane in range(gradient.shape[1]):
-            g, w = gradient[row, lane], weight[row, lane]
-            sums[0, at, lane] += a * g
-            sums[0, at + 1, lane] += b * g
-            sums[1, at, lane] += a * a * w
-            sums[1, at + 1, lane] += b * b * w
-            sums[2, at, lane] += a * b * w
-    return sums
-
-
-@njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
-def curve_move(
-    left: Cells, low: Lanes, high: Lanes, change: Lanes, score: Lanes, gradient: Lanes, weight: Lanes
-) -> None:
-    for row in range(len(left)):
-        at, a, b = left[row], low[row], high[row]
-        for lane in range(gradient.shape[1]):
-            step = a * change[at, lane] + b * change[at + 1, lane]
-            score[row, lane] += step
-            gradient[row, lane] -= step * weight[row, lane]

@@ -6,6 +6,7 @@ useless term fades and nothing needs tuning. Each lane sees only its own rows' l
 
 import os
 from collections.abc import Sequence
+from functools import cache
 from typing import Literal, Protocol
 
 import numpy as np
@@ -17,10 +18,10 @@ from featsmith.steps.scorecard.passes import Cells, Lanes
 
 Link = Literal["identity", "log", "logit"]
 
-SWEEPS = int(os.environ.get("SW", 12))
+SWEEPS = int(os.environ.get("SW", 10))
 # The variance of a positive target is taken to grow with this power of its mean: between counts and prices.
 _VARIANCE_POWER = float(os.environ.get("VP", 1.2))
-_FIRST_VARIANCE = float(os.environ.get("FV", 0.05))
+_STEPS_A_KNOT = 6
 _DAMP = float(os.environ.get("DP", 0.4))
 _ROUGH = float(os.environ.get("RG", 0.15))
 
@@ -85,7 +86,7 @@ def _next_variance(variance: Floats, squares: Floats, freedom: Floats) -> Floats
 class Table:
     """A coefficient per cell, times the row's `factor`."""
 
-    def __init__(self, cell: Cells, factor: Lanes, size: int, variance: float = _FIRST_VARIANCE) -> None:
+    def __init__(self, cell: Cells, factor: Lanes, size: int, variance: float) -> None:
         self._cell, self._factor, self._size, self._first = cell, factor, size, variance
 
     def start(self, lanes: int) -> None:
@@ -111,42 +112,48 @@ class Table:
 
 
 class Curve:
-    """A coefficient per knot, joined by straight lines, times the row's `factor`. `place` is in knots."""
+    """A coefficient per knot, joined by straight lines, times the row's `factor`. `place` is in knots.
 
-    def __init__(self, place: Floats, factor: Lanes, size: int, variance: float = _FIRST_VARIANCE) -> None:
-        self._left = np.minimum(place.astype(np.int32), size - 2)
-        self._high = (place - self._left).astype(np.float32) * factor
-        self._low = factor - self._high
-        self._size, self._first = size, variance
-        # Mostly smooth, with some room for corners and steps.
-        apart = np.abs(np.subtract.outer(*[np.linspace(0, 1, size)] * 2))
-        self._precision = np.linalg.inv(np.exp(-((apart / 0.4) ** 2)) + _ROUGH * np.exp(-apart / 0.2))
+    Rows are rounded to a fine grid of places, so that a pass over them costs no more than a table's.
+    """
+
+    def __init__(self, place: Floats, factor: Lanes, size: int, variance: float) -> None:
+        self._cell, self._factor, self._first = np.rint(place * _STEPS_A_KNOT).astype(np.int32), factor, variance
+        self._basis, self._precision = _curve_matrices(size)
 
     def start(self, lanes: int) -> None:
-        self.values = np.zeros((self._size, lanes))
+        self.values = np.zeros((len(self._precision), lanes))
         self.freedom, self._variance = np.zeros(lanes), np.full(lanes, self._first)
 
     def improve(self, state: State, rate: float, adapt: bool) -> None:
-        rows = (self._left, self._low, self._high)
-        slope, own, shared = passes.curve_sums(*rows, state.gradient, state.weight, self._size)
+        basis = self._basis
+        slope, curvature = passes.table_sums(self._cell, self._factor, state.gradient, state.weight, len(basis))
         penalty = self._precision / self._variance[:, None, None]
-        stiffness, knot = penalty.copy(), np.arange(self._size)
-        stiffness[:, knot, knot] += own.T
-        stiffness[:, knot[1:], knot[:-1]] += shared[:-1].T
-        stiffness[:, knot[:-1], knot[1:]] += shared[:-1].T
-        covariance = np.linalg.inv(stiffness)
-        change = rate * np.einsum("ljk,kl->jl", covariance, slope - self._precision @ self.values / self._variance)
-        change /= np.maximum(np.abs(change).max(axis=0) / state.reach, 1)
-        passes.curve_move(*rows, np.ascontiguousarray(change, np.float32), state.score, state.gradient, state.weight)
+        covariance = np.linalg.inv((basis.T * curvature.T[:, None, :]) @ basis + penalty)
+        change = np.einsum("ljk,kl->jl", covariance, basis.T @ slope - self._precision @ self.values / self._variance)
+        self.freedom = len(change) - np.einsum("ljk,ljk->l", covariance, penalty)
+        change *= rate / np.maximum(rate * np.abs(change).max(axis=0) / state.reach, 1)
+        moves = (basis @ change).astype(np.float32)
+        passes.table_move(self._cell, self._factor, moves, state.score, state.gradient, state.weight)
         state.moved(change)
         self.values += change
-        self.freedom = self._size - np.einsum("ljk,ljk->l", covariance, penalty)
         if adapt:
             squares = np.einsum("jl,jl->l", self.values, self._precision @ self.values)
             self._variance = _next_variance(self._variance, squares, self.freedom)
 
     def at_rows(self, values: Floats) -> Floats:
-        return values[self._left] * self._low[:, None] + values[self._left + 1] * self._high[:, None]
+        return (self._basis @ values)[self._cell] * self._factor[:, None]
+
+
+@cache
+def _curve_matrices(size: int) -> tuple[Floats, Floats]:
+    """Each grid place's weights on the knots, and the prior's precision: mostly smooth, with room for corners."""
+    knots = np.arange(size)
+    basis = np.maximum(
+        0, 1 - np.abs(np.subtract.outer(np.arange(knots[-1] * _STEPS_A_KNOT + 1) / _STEPS_A_KNOT, knots))
+    )
+    apart = np.abs(np.subtract.outer(knots, knots)) / knots[-1]
+    return basis, np.linalg.inv(np.exp(-((apart / 0.4) ** 2)) + _ROUGH * np.exp(-apart / 0.2))
 
 
 class Straight:

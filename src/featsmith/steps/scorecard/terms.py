@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from featsmith.backends.statistics import Floats
@@ -54,18 +55,21 @@ class Source:
 
     def key(self, bins: int | None = None) -> Key:
         """By exact value, or in about so many bins of equal count."""
-        if bins not in self._keys:
-            formula, values = self.formula, self._values
-            if self.numeric and bins is not None:
-                edges = np.unique(self._quantiles(np.arange(1, bins) / bins))
-                formula = bucket(formula, edges, np.arange(len(edges) + 1.0), "right")
-                values = pl.Series(
-                    np.where(self.present, np.searchsorted(edges, self.numbers), np.nan), nan_to_null=True
-                )
-            levels = values.unique().sort(nulls_last=True)
-            codes = (values.rank("dense") - 1).fill_null(len(levels) - 1).to_numpy().astype(np.int32)
-            self._keys[bins] = Key(formula, levels, codes)
-        return self._keys[bins]
+        if bins in self._keys:
+            return self._keys[bins]
+        if not self.numeric:
+            levels = self._values.unique().sort(nulls_last=True)
+            codes = self._values.cast(pl.Enum(levels.drop_nulls())).to_physical().cast(pl.Int32)
+            key = Key(self.formula, levels, codes.fill_null(len(levels) - 1).to_numpy(writable=True))
+        elif bins is None:
+            distinct, inverse = np.unique(self.numbers, return_inverse=True)
+            key = Key(self.formula, pl.Series(distinct, nan_to_null=True), inverse.astype(np.int32))
+        else:
+            edges = np.unique(self._quantiles(np.arange(1, bins) / bins))
+            places = np.arange(len(edges) + 1.0)
+            found = np.where(self.present, np.searchsorted(edges, self.numbers), len(places)).astype(np.int32)
+            key = Key(bucket(self.formula, edges, places, "right"), pl.Series([*places, None]), found)
+        return self._keys.setdefault(bins, key)
 
     def gaps(self) -> Key:
         return Key(is_missing(self.formula), pl.Series([0.0, 1.0]), (~self.present).astype(np.int32))
@@ -91,6 +95,13 @@ def _factor(times: Source | None, rows: int) -> Lanes:
     return np.ones(rows, np.float32) if times is None else times.standard.astype(np.float32)
 
 
+def _renumbered(cells: NDArray[np.int64]) -> NDArray[np.int64]:
+    """0, 1, ... for the cells that occur, in order."""
+    if cells.max() > 8 * len(cells):
+        return np.unique(cells, return_inverse=True)[1]
+    return (np.cumsum(np.bincount(cells) > 0) - 1)[cells]
+
+
 def by_fold(position: Formula, values: Floats) -> Formula:
     """values[position, FOLD]."""
     return bucket(position * values.shape[1] + FOLD, np.arange(1.0, values.size), values.ravel())
@@ -105,12 +116,13 @@ class TableTerm:
         self.name, self.times, self._keys = name, times, keys
         # The one column whose main effect this is, if any.
         self.column = column
-        distinct, cell = np.arange(len(keys[0].levels)), keys[0].codes.astype(np.int64)
+        cell = keys[0].codes.astype(np.int64)
         for key in keys[1:]:
-            distinct, cell = np.unique(cell * len(key.levels) + key.codes, return_inverse=True)
-        self._example = np.zeros(len(distinct), np.intp)
+            cell = _renumbered(cell) * len(key.levels) + key.codes
+        cell = _renumbered(cell)
+        self._example = np.zeros(cell.max() + 1, np.intp)
         self._example[cell] = np.arange(len(cell))
-        self.block = Table(cell.astype(np.int32), _factor(times, len(cell)), len(distinct), variance)
+        self.block = Table(cell.astype(np.int32), _factor(times, len(cell)), len(self._example), variance)
 
     def formulas(self, values: Floats) -> tuple[Formula, Formula]:
         """For new rows and for training rows. `values` has a column per fold, then one for all rows."""
