@@ -13,6 +13,7 @@ from featsmith.errors import FeatsmithError
 from featsmith.fitted import validation
 from featsmith.formula.nodes import plain
 from featsmith.table.atomic import replacing
+from featsmith.table.novelty import Seen
 
 FORMAT = 1
 MAX_BYTES = 512 * 2**20
@@ -50,6 +51,8 @@ class RecipeFile(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
     fingerprint: Fingerprint | None = None
     # Every column offered at fit, in order: it names the columns of an array.
     columns: tuple[str, ...]
+    # What training saw in each input, against which later data can be checked.
+    seen: tuple[Seen, ...] = ()
     program: Program
 
 

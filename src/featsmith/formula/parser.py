@@ -14,7 +14,7 @@ from featsmith.formula.operations import OPERATIONS
 MAX_CHARACTERS = 20_000
 MAX_DEPTH = 100
 # The middle of a < b < c is read twice, so a short text could stand for a vast formula.
-MAX_NODES = 40_000
+MAX_NODES = 20_000
 # A longer sum is one operation rather than a deep tree.
 _LONGEST_NESTED_SUM = 32
 
@@ -35,7 +35,7 @@ _SHORTHANDS: dict[str, tuple[int, Callable[..., Formula]]] = {
     "log10": (1, lambda a: call("log", a) / call("log", 10)),
 }
 # String literals are matched too, so that a backtick inside one is left alone.
-_QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|`((?:[^`]|``)+)`|([^\W\d]\w*)|(\d[\w.]*)""")
+_QUOTED = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|`((?:[^`]|``)+)`|([^\W\d]\w*)|(\d[\w.]*)|(\s+|#)""")
 _WORDS = {"and", "or", "not", "in", "if", "else", "is", "None", "True", "False"}
 
 
@@ -49,6 +49,9 @@ def parse(text: str, resolve: Callable[[str], Formula]) -> Formula:
 
     # Every name becomes a placeholder: Python would reject `class` and rewrite the Unicode of `µ`.
     def placeholder(match: re.Match[str]) -> str:
+        if match[5]:
+            # A formula may span lines. It has no comments, which would swallow the rest of `order # * 2`.
+            return "?" if match[5] == "#" else " "
         if match[1] or match[4] or match[3] in _WORDS:
             return match[0]
         names.append(match[3] or match[2].replace("``", "`"))
@@ -57,7 +60,7 @@ def parse(text: str, resolve: Callable[[str], Formula]) -> Formula:
     try:
         # Python warns of an odd escape in a string, such as "C:\data", and then keeps the backslash.
         with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(f"({_QUOTED.sub(placeholder, text)}\n)", mode="eval")
+            tree = ast.parse(_QUOTED.sub(placeholder, text).strip(), mode="eval")
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise FeatsmithError(
             f"Cannot read the formula {text[:200]!r}. Check its brackets, and put backticks around odd column names."

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -201,7 +202,7 @@ class SparkRows:
             for row, layer in enumerate(layers)
         ]
         ids = [[assignment.id for assignment in layer] for layer in asked]
-        assignments, needed = needed_for([*self.pending, *(a for layer in asked for a in layer)], sum(ids, []))
+        assignments, needed = needed_for([*self.pending, *chain(*asked)], chain(*ids))
         readers = {id: reader for id, reader in self.readers.items() if id in needed}
         folds = {id: dealt for id, dealt in self.folds.items() if id in needed}
         if frame is None:
