@@ -85,6 +85,16 @@ def test_a_value_that_fills_most_rows_does_not_hide_the_others():
     assert [(group.rows, *group.means) for group in found.relation.groups] == [(950, 0), (50, 1)]
 
 
+def test_whole_numbers_are_called_codes_only_where_their_size_says_little():
+    rng = np.random.default_rng(0)
+    postcode, age, noise = rng.integers(0, 80, (3, 2_000))
+    y = rng.normal(size=80)[postcode] + age / 25 + rng.normal(size=2_000)
+    table = pl.DataFrame({"postcode": postcode + 98_000, "age": age, "noise": noise, "y": y})
+    profile = fs.profile(table, "y")
+    assert [(finding.topic, finding.columns) for finding in profile.findings] == [("codes", ("postcode",))]
+    assert np.corrcoef(pasted(profile.starter_recipe, table)["postcode"], y)[0, 1] > 0.4
+
+
 def test_correlations_agree_with_pandas_where_values_are_missing(profile):
     names = list(profile.correlations.names)
     expected = messy().to_pandas()[names].corr().to_numpy()

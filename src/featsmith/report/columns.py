@@ -47,6 +47,8 @@ class ColumnProfile:
     distinct: int
     # Whether it names rows rather than describes them.
     identifier: bool
+    # Whether its numbers act on the target as labels do.
+    code: bool
     spread: Spread | None
     top_levels: tuple[tuple[str, int], ...]
     relation: Relation | None
@@ -84,8 +86,11 @@ def describe_column(
         identifier = kind == "category" and distinct >= 0.95 * present
     relation = outcome.relation(tally) if outcome else None
     identifier = identifier and present >= 30
+    repeating = kind == "number" and spread is not None and spread.whole and 3 * distinct < present
+    code = bool(repeating and outcome and relation and outcome.acts_as_code(tally, relation))
+    share = missing / len(series)
     return ColumnProfile(
-        field.name, kind, reason, missing, missing / len(series), distinct, identifier, spread, tuple(levels), relation
+        field.name, kind, reason, missing, share, distinct, identifier, code, spread, tuple(levels), relation
     )
 
 
@@ -119,10 +124,11 @@ def _spread(ordered: Floats, kind: Kind) -> Spread:
         log_unit = 10.0 ** math.floor(math.log10(max(np.quantile(sizes, 0.1), size * 1e-12)))
     edges = _edges(ordered, kind, log_unit)
     counts = np.diff(np.r_[0, np.searchsorted(ordered, edges[1:-1]), len(ordered)])
+    whole = kind != "time" and bool((ordered == np.floor(ordered)).all())
     return Spread(
         least, first, median, third, most, float(mean * size), math.sqrt(variance) * size, skewness,
         fences, (float(inside[0]), float(inside[-1])), len(ordered) - len(inside),
-        tuple(edges.tolist()), tuple(counts.tolist()), log_unit, kind != "time" and bool((ordered == np.floor(ordered)).all()),
+        tuple(edges.tolist()), tuple(counts.tolist()), log_unit, whole,
     )  # fmt: skip
 
 

@@ -77,7 +77,7 @@ def column_findings(
             del left[name]
 
     def is_measure(column: ColumnProfile) -> bool:
-        return column.kind == "number" and column.distinct > 10 and column.name != time
+        return column.kind == "number" and column.distinct > 10 and column.name != time and not column.code
 
     def skewed(column: ColumnProfile) -> bool:
         return is_measure(column) and column.spread is not None and abs(column.spread.skewness) > _SKEWED
@@ -123,6 +123,11 @@ def column_findings(
         "Turn it into numbers that are close for similar texts.", "fs.EmbedText()",
     )  # fmt: skip
     yield from find(
+        "codes", "Numbers that act like labels in {}", lambda c: c.code and c.name != time,
+        "Their exact values say far more about the target than their size does, as a postcode’s would.",
+        "fs.TargetEncode()",
+    )  # fmt: skip
+    yield from find(
         "skewed", "Strong skew in {}", skewed,
         f"Skewness is beyond ±{_SKEWED:g}, so a few rows would sway a linear model. Trees do not mind.", "fs.Power()",
     )  # fmt: skip
@@ -158,7 +163,7 @@ def starter_steps(findings: Sequence[Finding], columns: Sequence[ColumnProfile],
     treat("constant")
     treat("sparse" if "sparse" in found else "missing")
     treat("sparse", which=1)
-    for topic in ("time", "address", "text", "skewed", "outliers", "many levels"):
+    for topic in ("time", "address", "text", "codes", "skewed", "outliers", "many levels"):
         treat(topic, by_name=True)
     if any(column.kind in ("category", "ordered", "address") for column in columns):
         steps.append(f"fs.OneHot(max_levels={_MANY_LEVELS})")

@@ -22,7 +22,7 @@ from featsmith.report.plot import TEMPLATE, Chart
 from featsmith.table.atomic import replacing
 
 # Of columns or features, each with its charts. More would take a page past 5 MB.
-MOST_LISTED = 600
+MOST_LISTED = 500
 
 
 def render_page(template: str, **context: Any) -> str:

@@ -132,7 +132,7 @@ def profile(
 
     variables = [*typed.inputs, *([Variable(GROUP.id, Field(group, "category"))] if group else [])]
     values = pl.DataFrame([typed.frame[variable.id].alias(variable.name) for variable in variables])
-    outcome = typed.target and Outcome(typed.target, typed.frame[TARGET.id])
+    outcome = Outcome(typed.target, typed.frame[TARGET.id]) if typed.target else None
 
     def describe(variable: Variable) -> ColumnProfile:
         name = variable.name
@@ -164,7 +164,7 @@ def profile(
         duplicates=duplicates,
         columns=columns,
         target=described_target,
-        subject=outcome and outcome.subject,
+        subject=outcome.subject if outcome else None,
         correlations=related,
         pairs=structure.pairs(values, columns, related, outcome),
         missing_patterns=structure.missing_patterns(values),

@@ -21,6 +21,7 @@ MOST_LEVELS = 8
 MOST_CLASSES = 7
 # Rarer levels are pooled, since their means would only echo their own rows.
 _FEWEST_ROWS = 5
+_WIDEST_CODES = 500_000
 
 
 @dataclass(frozen=True)
@@ -120,6 +121,19 @@ class Outcome:
             if rows[part].any()
         ]
         return Relation(layout, tuple(groups), strength)
+
+    @np.errstate(all="ignore")
+    def acts_as_code(self, column: Tally, relation: Relation) -> bool:
+        """Whether whole numbers, such as postcodes, tell far more as labels than by their size."""
+        least = column.ordered[0]
+        if relation.layout != "ranges" or column.ordered[-1] - least > _WIDEST_CODES:
+            return False
+        codes = np.nan_to_num(column.numbers - least + 1).astype(np.intp)[self.known]
+        rows, sums, squares = self._sums(codes, int(codes.max()) + 1)
+        levels = np.count_nonzero(rows)
+        # Four times the standard error of the strength of a column of noise.
+        margin = 0.02 + 4 * np.sqrt(2 * levels) / max(len(codes) - levels, 1)
+        return bool(self._strength(rows, sums, squares) > 2 * relation.strength + margin)
 
     def _sums(self, codes: Codes, size: int) -> tuple[Floats, Floats, Floats]:
         """Each group's rows, its sums (of the centred target, or of each class's indicator) and its sum of squares."""

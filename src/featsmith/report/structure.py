@@ -95,10 +95,10 @@ def _pearson(values: Floats) -> Floats:
     values /= np.maximum(np.abs(values).max(0), np.finfo(float).tiny)
     values = np.where(present, values - values.sum(0) / present.sum(0), 0)
     # Row i, column j: a sum of column i over the rows that column j has. Only gaps make it differ by j.
-    gapped = ~present.all(0)
+    gapped = np.flatnonzero(~present.all(0))
     weights = present[:, gapped].astype(float)
     rows, sums, squares = (
-        np.repeat(part.sum(0, float)[:, None], len(gapped), 1) for part in (present, values, values**2)
+        np.repeat(part.sum(0, float)[:, None], values.shape[1], 1) for part in (present, values, values**2)
     )
     for totals, part in ((rows, present), (sums, values), (squares, values**2)):
         totals[:, gapped] = part.T @ weights

@@ -57,7 +57,7 @@ def _features(evidence: Evidence) -> list[_Feature]:
     features = []
     for place, note in sorted(enumerate(evidence.features), key=lambda p: -losses.get(p[1].name, 0))[:MOST_LISTED]:
         relation = outcome.relation(Tally(values[note.name], note.kind))
-        chart = relation and against_target(note.name, note.kind, relation, outcome.subject)
+        chart = against_target(note.name, note.kind, relation, outcome.subject) if relation else None
         features.append(_Feature(note, place, words[note.name], losses.get(note.name, 0) / largest, chart))
     return features
 
