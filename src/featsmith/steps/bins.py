@@ -174,7 +174,7 @@ class Interval(Step):
     high: float | str | time | None = None
     name: str | None = None
 
-    accepts, suits = ("number", "time"), ("number",)
+    accepts, suits = (*NUMERIC, "time"), ("number",)
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Change]:
         if self.low == self.high:

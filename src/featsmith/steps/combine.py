@@ -207,7 +207,7 @@ class GeoDistance(Step):
     to: Sequence[str] | Sequence[float] | None = None
     name: str | None = None
 
-    accepts = ("number",)
+    accepts, suits = NUMERIC, ("number",)
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Feature]:
         to = checks.listed(self.to)
@@ -230,7 +230,7 @@ class GeoDistance(Step):
         for column, extreme in zip(latitudes, extremes.tolist(), strict=True):
             if abs(farthest := max(extreme, key=abs)) > 90:
                 raise FeatsmithError(
-                    f"Column {column.name!r} has {farthest:g}, which is no latitude. Give the latitude first, in degrees."
+                    f"Column {column.name!r} has {farthest:g}, which is no latitude in degrees. The latitude is first."
                 )
         yield Feature(self.name or name, _haversine(columns[0].value, columns[1].value, *there))
 
@@ -253,7 +253,8 @@ class Pca(Step):
     so put `Scale` first where their units differ. A missing value counts as its column's mean. Tables of more than
     200 million values are fitted on a sample of rows. The fitted step has `explained_variance_ratio_`.
 
-    >>> fs.Pca(components=1, keep=False).fit_transform(pl.DataFrame({"a": [0, 6], "b": [0, 8]}))["pc1"].round(9).to_list()
+    >>> step = fs.Pca(components=1, keep=False)
+    >>> step.fit_transform(pl.DataFrame({"a": [0, 6], "b": [0, 8]}))["pc1"].round(9).to_list()
     [-5.0, 5.0]
     """
 

@@ -63,7 +63,7 @@ class Impute(ReplacingStep):
                 replaces=column,
                 levels=levels,
                 period=column.field.period,
-                kind=column.kind if column.kind in ("text", "address") else None,
+                kind=column.kind if _keeps_kind(column, strategy, fill) else None,
             )
 
     def _fillable(self, columns: list[Variable]) -> list[Variable]:
@@ -83,15 +83,18 @@ class Impute(ReplacingStep):
 
     def _constant(self, column: Variable) -> Scalar:
         if self.value is None:
-            return _last_resort(column)
+            return 0.0 if column.kind in NUMERIC else "missing"
         if (level := as_level(self.value, column)) is None:
             raise FeatsmithError(f"value={self.value!r} is itself a missing value. Give a number or a word.")
         # As given, since a flag that is filled with -1 becomes a number.
         return checks.number("value", self.value) if column.kind == "flag" and self.value not in (0, 1) else level
 
 
-def _last_resort(column: Variable) -> Scalar:
-    return 0.0 if column.kind in NUMERIC else "missing"
+def _keeps_kind(column: Variable, strategy: str, fill: Operand) -> bool:
+    """A flag stays one unless it is filled with a fraction, or with another number."""
+    if column.kind == "flag":
+        return strategy in ("auto", "mode") or (isinstance(fill, float) and fill in (0, 1))
+    return column.kind in ("text", "address")
 
 
 def _averages(columns: list[Variable], statistic: Statistic, by: Key, context: FitContext) -> dict[str, Operand]:

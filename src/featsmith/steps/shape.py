@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
 from itertools import pairwise
-from math import factorial
 from typing import Literal
 
 import numpy as np
@@ -172,15 +171,14 @@ def _hat(value: Formula, knots: Floats, peak: int) -> Formula:
 
 def _cubic_basis(column: Variable, knots: Floats, context: FitContext) -> list[Formula]:
     """Between two knots, each basis function is a cubic in the share of the way from the one to the other."""
-    from scipy.interpolate import BSpline
-
     starts, widths, inner = knots[:-1], np.diff(knots), knots[1:-1]
     # As in SplineTransformer, the outermost spacing goes on for three more knots.
-    padded = np.concatenate(
-        [knots[0] - widths[0] * np.arange(3, 0, -1), knots, knots[-1] + widths[-1] * np.arange(1, 4)]
-    )
-    splines = BSpline(padded, np.eye(len(knots) + 2), 3)
-    terms = [splines(starts, power) * (widths**power / factorial(power))[:, None] for power in range(4)]
+    gaps = np.pad(widths, 3, "edge").tolist()
+    terms = np.zeros((4, len(starts), len(knots) + 2))
+    for piece, width in enumerate(widths.tolist()):
+        terms[:, piece, piece : piece + 4] = _cubic_pieces(
+            [min(gap / width, 1e100) for gap in gaps[piece + 1 : piece + 6]]
+        )
     value = column.value
     way = (clip(value, knots[0], knots[-1]) - bucket(value, inner, starts)) / bucket(value, inner, widths)
     share = context.let(f"{column.name}_between_knots", way)
@@ -189,3 +187,19 @@ def _cubic_basis(column: Variable, knots: Floats, context: FitContext) -> list[F
         constant, linear, square, cube = (bucket(value, inner, term[:, index]) for term in terms)
         basis.append(((cube * share + square) * share + linear) * share + constant)
     return list(basis)
+
+
+def _cubic_pieces(gaps: list[float]) -> list[list[float]]:
+    """The coefficients, by power, of the four B-splines over [0, 1], the middle of five gaps between knots."""
+    knots = [-gaps[0] - gaps[1], -gaps[1], 0.0, 1.0, 1 + gaps[3], 1 + gaps[3] + gaps[4]]
+    splines = [[1.0, 0.0, 0.0, 0.0]]
+    # The Cox-de Boor recurrence: each spline is shared out between two of the next degree.
+    for degree in (1, 2, 3):
+        raised = [[0.0] * 4]
+        for index, spline in enumerate(splines):
+            low, high = knots[3 - degree + index], knots[3 + index]
+            rising = [(lower - low * own) / (high - low) for own, lower in zip(spline, [0.0, *spline], strict=False)]
+            raised[-1] = [so_far + own - part for so_far, own, part in zip(raised[-1], spline, rising, strict=True)]
+            raised.append(rising)
+        splines = raised
+    return [list(by_power) for by_power in zip(*splines, strict=True)]

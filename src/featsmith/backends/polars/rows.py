@@ -1,18 +1,22 @@
-"""Statistics of training rows that are held in a Polars frame, eager or lazy."""
+"""Statistics of training rows that are held in a Polars frame."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Self, cast
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from featsmith.backends.polars.plan import Plan
+from featsmith.backends.polars.transform import name_outputs
 from featsmith.backends.program import Assignment, needed_for
 from featsmith.backends.statistics import Floats, Grouping, Groups, Statistic
-from featsmith.formula.nodes import Column, Formula, ValueType, column_ids
+from featsmith.formula.nodes import Column, Formula, ValueType
 from featsmith.formula.types import type_of
+from featsmith.table.schema import Variable
 
-_STATISTICS: dict[Statistic, Callable[[pl.Expr], pl.Expr]] = {
+AGGREGATIONS: dict[Statistic, Callable[[pl.Expr], pl.Expr]] = {
     "rows": pl.Expr.len,
     "count": pl.Expr.count,
     "distinct": lambda values: values.n_unique() - (values.null_count() > 0),
@@ -26,107 +30,117 @@ _STATISTICS: dict[Statistic, Callable[[pl.Expr], pl.Expr]] = {
 
 
 class PolarsRows:
-    """The `Rows` protocol for a frame whose columns are labelled by id. A lazy frame is never collected whole."""
+    """The `Rows` protocol for a frame whose columns are labelled by id.
 
-    def __init__(
-        self, frame: pl.DataFrame | pl.LazyFrame, types: Mapping[str, ValueType], pending: Sequence[Assignment] = ()
-    ) -> None:
+    Its questions are streaming queries, so a lazy frame is never collected whole. Called with an eager frame, it gives
+    a `MemoryRows`, which answers faster and keeps what it computes.
+    """
+
+    in_memory = False
+
+    def __new__(cls, frame: object = None, *_: object) -> Any:
+        from featsmith.backends.polars.memory import MemoryRows
+
+        return object.__new__(MemoryRows if isinstance(frame, pl.DataFrame) else cls)
+
+    def __init__(self, frame: Any, types: Mapping[str, ValueType], pending: Sequence[Assignment] = ()) -> None:
         self._frame = frame
-        self._pending = list(pending)
-        self.types = types
+        self._pending = pending
+        self._types = types
+        self._untyped: Sequence[Assignment] = ()
 
     @property
-    def in_memory(self) -> bool:
-        return isinstance(self._frame, pl.DataFrame)
+    def types(self) -> Mapping[str, ValueType]:
+        # Worked out only when asked for, which most fits never do.
+        if untyped := self._untyped:
+            types = dict(self._types)
+            for assignment in untyped:
+                types[assignment.id] = type_of(assignment.formula, types)
+            self._types, self._untyped = types, ()
+        return self._types
 
     def count(self) -> int:
-        if isinstance(self._frame, pl.DataFrame):
-            return self._frame.height
-        return int(self._frame.select(pl.len()).collect().item())
+        return int(_collect(self._frame.select(pl.len())).item())
 
     def assign(self, assignments: Sequence[Assignment]) -> Self:
-        types = dict(self.types)
-        for assignment in assignments:
-            types[assignment.id] = type_of(assignment.formula, types)
-        return type(self)(self._frame, types, [*self._pending, *assignments])
+        rows = copy(self)
+        rows._pending, rows._untyped = [*self._pending, *assignments], [*rows._untyped, *assignments]
+        return rows
 
     def with_random_fold(self, id: str, folds: int, seed: int) -> Self:
         def deal(positions: pl.Series) -> pl.Series:
-            return pl.Series(_dealt(positions.to_numpy(), folds, seed))
+            runs, places = np.divmod(positions.to_numpy().astype(np.uint32), np.uint32(folds))
+            return pl.Series((first_folds(runs, folds, seed) + places) % folds, dtype=pl.Float64)
 
-        frame = self._frame.with_row_index(id).with_columns(
-            pl.col(id).map_batches(deal, pl.Float64, is_elementwise=True)
+        dealt = pl.col(id).map_batches(deal, pl.Float64, is_elementwise=True)
+        return type(self)(
+            self._frame.with_row_index(id).with_columns(dealt), {**self.types, id: "number"}, self._pending
         )
-        return type(self)(frame, {**self.types, id: "number"}, self._pending)
 
     def summarise(self, formulas: Sequence[Formula], *statistics: Statistic) -> Floats:
         frame, names = self._with(formulas)
         distinct = list(dict.fromkeys(names))
-        answers = frame.select(_STATISTICS[s](pl.col(distinct)).name.prefix(f"{s} ") for s in statistics)
+        answers = frame.select(AGGREGATIONS[s](pl.col(distinct)).name.prefix(f"{s} ") for s in statistics)
         table = np.array(_collect(answers).row(0) if names else (), float).reshape(len(statistics), len(distinct))
         place = {name: index for index, name in enumerate(distinct)}
         return table[:, [place[name] for name in names]]
 
     def quantiles(self, formulas: Sequence[Formula], probabilities: Sequence[float]) -> Floats:
         frame, names = self._with(formulas)
-        wanted = [float(probability) for probability in probabilities]
-        answers = frame.select(pl.col(n).quantile(wanted, "linear").alias(str(i)) for i, n in enumerate(names))
-        found = [row or [None] * len(wanted) for row in _collect(answers).row(0)] if names else []
-        return np.array(found, float).reshape(len(names), len(wanted)).T
+        # Exact quantiles need whole columns. `streaming` asks this only where they fit in memory.
+        held = _collect(frame.select(list(dict.fromkeys(names))))
+        return PolarsRows(held, {}).quantiles(list(map(Column, names)), probabilities)
 
     def grouped(self, groupings: Sequence[Grouping]) -> list[Groups]:
+        if not groupings:
+            return []
         frame, names = self._with([f for g in groupings for f in (*g.keys, *(f for _, f in g.statistics))])
         schema, remaining, queries = frame.collect_schema(), iter(names), []
         for grouping in groupings:
             keys = {f"key{index}": next(remaining) for index in range(len(grouping.keys))}
-            query = frame.lazy().group_by(pl.col(name).alias(key) for key, name in keys.items())
-            answers = query.agg(
-                _STATISTICS[statistic](pl.col(next(remaining))).cast(pl.Float64).alias(str(index))
+            answers = frame.group_by(pl.col(name).alias(key) for key, name in keys.items()).agg(
+                AGGREGATIONS[statistic](pl.col(next(remaining))).cast(pl.Float64).alias(str(index))
                 for index, (statistic, _) in enumerate(grouping.statistics)
             )
             plain_keys = answers.cast({k: pl.Float64 if schema[n].is_numeric() else pl.String for k, n in keys.items()})
             queries.append(plain_keys.sort(list(keys), nulls_last=True))
-        found = [answer.get_columns() for answer in pl.collect_all(queries)]
+        found = [answer.get_columns() for answer in pl.collect_all(queries, engine="streaming")]
         return [Groups(c[: len(g.keys)], c[len(g.keys) :]) for g, c in zip(groupings, found, strict=True)]
 
     def sample(self, formulas: Sequence[Formula], at_most: int, seed: int) -> pl.DataFrame:
         frame, names = self._with(formulas)
         frame = frame.select(pl.col(name).alias(str(index)) for index, name in enumerate(names))
-        if (rows := self.count()) > at_most:
-            chosen = pl.Series(np.sort(np.random.default_rng(seed).choice(rows, at_most, replace=False)))
-            if isinstance(frame, pl.DataFrame):
-                return frame[chosen]
+        if names and (rows := self.count()) > at_most:
+            chosen = chosen_rows(rows, at_most, seed)
             frame = frame.with_row_index("row").filter(pl.col("row").is_in(chosen.implode())).drop("row")
         return _collect(frame)
 
     def frame(self, ids: Sequence[str]) -> pl.DataFrame | pl.LazyFrame:
-        """The frame with at least these ids computed. In memory, they are kept for later questions."""
-        needed, involved = needed_for(self._pending, ids)
-        if not needed:
-            return self._frame
-        plan = Plan(needed, self.types)
-        if isinstance(self._frame, pl.LazyFrame):
-            return plan.run(self._frame)
-        self._frame = plan.run(self._frame)
-        self._pending = [assignment for assignment in self._pending if assignment.id not in involved]
-        return self._frame
+        """The frame that was given, and these ids."""
+        computed: pl.LazyFrame = Plan(needed_for(self._pending, ids)[0], self.types).run(self._frame, ids)
+        return computed
 
-    def _with(self, formulas: Sequence[Formula]) -> tuple[pl.DataFrame | pl.LazyFrame, list[str]]:
+    def features(self, outputs: Sequence[Variable]) -> pl.DataFrame | pl.LazyFrame:
+        """A column for each output, under its name."""
+        return name_outputs(self.frame([output.id for output in outputs]).lazy(), outputs)
+
+    def _with(self, formulas: Sequence[Formula]) -> tuple[pl.LazyFrame, list[str]]:
         """A frame that holds every formula, and the name of each."""
-        frame = self.frame([id for formula in formulas for id in column_ids(formula)])
         names = [f.id if isinstance(f, Column) else f"asked {index}" for index, f in enumerate(formulas)]
         asked = [Assignment(name, f) for name, f in zip(names, formulas, strict=True) if not isinstance(f, Column)]
-        plan = Plan(asked, self.types)
-        return plan.run(cast("pl.LazyFrame", frame)), names
+        return Plan(needed_for([*self._pending, *asked], names)[0], self.types).run(self._frame, names), names
 
 
-def _collect(frame: pl.DataFrame | pl.LazyFrame) -> pl.DataFrame:
-    return frame if isinstance(frame, pl.DataFrame) else frame.collect(engine="streaming")
+def _collect(frame: pl.LazyFrame) -> pl.DataFrame:
+    return frame.collect(engine="streaming")
 
 
-def _dealt(positions: np.ndarray, folds: int, seed: int) -> Floats:
-    """Each run of `folds` rows is dealt out once, from a random start: even, and a function of position alone."""
-    run, place = np.divmod(positions.astype(np.uint32), np.uint32(folds))
-    mixed = (run + np.uint32((seed * 0x632BE5AB + 1) % 2**32)) * np.uint32(0x9E3779B1)
-    mixed = (mixed ^ (mixed >> np.uint32(15))) * np.uint32(0x85EBCA6B)
-    return np.asarray(((mixed >> np.uint32(13)) + place) % np.uint32(folds), np.float64)
+def first_folds(runs: NDArray[np.uint32], folds: int, seed: int) -> NDArray[np.uint32]:
+    """Each run of `folds` rows is dealt out once, from this start: even, random, and a function of position alone."""
+    mixed = (runs + np.uint32((seed * 0x632BE5AB + 1) % 2**32)) * np.uint32(0x9E3779B1)
+    mixed = ((mixed ^ (mixed >> np.uint32(15))) * np.uint32(0x85EBCA6B)) >> np.uint32(13)
+    return mixed - mixed // np.uint32(folds) * np.uint32(folds)
+
+
+def chosen_rows(rows: int, at_most: int, seed: int) -> pl.Series:
+    return pl.Series(np.sort(np.random.default_rng(seed).choice(rows, at_most, replace=False)))

@@ -1,69 +1,176 @@
-"""Look-ups and buckets: find each row's position in a learnt table, then gather."""
+"""Operations with a learnt table: find each row's position in it, then gather. A table is prepared once."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from featsmith.formula.nodes import Scalar, ValueType, plain
+from featsmith.backends.polars.operations import apply
+from featsmith.backends.polars.values import FEW, Bools, Coded, Flags, Positions, Value, coded, numbers, take
+from featsmith.backends.statistics import Floats
+from featsmith.formula.nodes import Scalar, plain
+
+_EDGES_TO_COMPARE = 32
+_ROWS_FOR_NUMPY_SEARCH = 4_000
 
 
-def as_series(values: Any, value_type: ValueType) -> pl.Series:
-    dtype = pl.String if value_type == "string" else pl.Float64
-    return values.cast(dtype) if isinstance(values, pl.Series) else pl.Series(plain(values), dtype=dtype, strict=False)
-
-
-def _code(key: pl.Expr, levels: pl.Series) -> pl.Expr:
-    """The position among distinct `levels`; one past them for the missing value, and two for an unlisted one."""
-    if levels.is_empty():
-        found = pl.lit(None, pl.UInt32)
-    elif levels.dtype == pl.String:
-        found = key.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.UInt32)
+def _column(values: Any, *last: Scalar) -> pl.Series | Floats:
+    """A parameter's strings or numbers, followed by `last`."""
+    if isinstance(values, pl.Series):
+        textual = not values.dtype.is_numeric() and values.dtype != pl.Null
     else:
-        found = key.replace_strict(levels, pl.int_range(len(levels), dtype=pl.UInt32, eager=True), default=None)
-    return found.fill_null(key.is_not_null().cast(pl.UInt32) + len(levels))
+        textual = isinstance(next((value for value in values if value is not None), None), str)
+    if not (textual or any(isinstance(value, str) for value in last)):
+        floats = np.asarray(values.cast(pl.Float64).to_numpy() if isinstance(values, pl.Series) else values, np.float64)
+        return np.append(floats, np.array(last, np.float64)) if last else floats
+    if isinstance(values, pl.Series) and len(values) > FEW:
+        return pl.concat([values.cast(pl.String), pl.Series(last, dtype=pl.String)])
+    return pl.Series([*plain(values), *last], dtype=pl.String)
 
 
-def position(by: Sequence[pl.Expr], keys: Sequence[pl.Series]) -> pl.Expr:
-    """The row of `keys` that matches, or their length where none does."""
-    rows = len(keys[0])
-    wanted, held, size = pl.lit(0, pl.Int64), pl.zeros(rows, pl.Int64, eager=True), 1
-    for key, column in zip(by, keys, strict=True):
-        levels = column.drop_nulls().unique(maintain_order=True)
-        if size * (len(levels) + 2) >= 2**62:
-            combinations = held.unique()
-            wanted, held = (_renumber(side, combinations, len(combinations)) for side in (wanted, held))
-            size = len(combinations) + 1
-        codes = column.to_frame("key").select(_code(pl.col("key"), levels)).to_series()
-        wanted, held = wanted * (len(levels) + 2) + _code(key, levels), held * (len(levels) + 2) + codes
-        size *= len(levels) + 2
-    if size > 8 * rows + 100_000:
-        return wanted.replace_strict(held, pl.int_range(rows, eager=True), default=rows, return_dtype=pl.UInt32)
-    dense = pl.repeat(rows, size, dtype=pl.UInt32, eager=True).scatter(held, pl.int_range(rows, eager=True))
-    return gather(dense, wanted)
+class _Results:
+    """A table's values, followed by the one for rows that it does not hold."""
+
+    def __init__(self, values: Any, last: Scalar) -> None:
+        column = _column(values, last)
+        self._strings = coded(column, len(column)) if isinstance(column, pl.Series) else None
+        self.entries: Any = column if self._strings is None else self._strings.codes
+
+    def gather(self, entries: Any, positions: Positions) -> Value:
+        """`entries` are this table's, in any arrangement."""
+        found = take(entries, positions)
+        return found if self._strings is None else Coded(found, self._strings.levels)
 
 
-def _renumber(codes: Any, distinct: pl.Series, default: int) -> Any:
-    return codes.replace_strict(distinct, pl.int_range(len(distinct), eager=True), default=default)
+class Lookup:
+    def __init__(self, keys: Sequence[Any], values: Any, default: Scalar) -> None:
+        self._results = _Results(values, default)
+        self._rows = len(values)
+        self._keys = [coded(_column(column), self._rows) for column in keys]
+        # Beside its levels, a key may be missing or unlisted.
+        self._sizes = [len(key.levels) + 2 for key in self._keys]
+        self._dense: Any = None
+        if (cells := math.prod(self._sizes)) <= 8 * self._rows + 100_000:
+            self._dense = np.full(cells, self._results.entries[-1])
+            held = np.ravel_multi_index([key.codes for key in self._keys], self._sizes)
+            self._dense[held] = self._results.entries[:-1]
+            return
+        # For each further key, the pairs of a combination so far and a code that the table holds.
+        self._pairs: list[Positions] = []
+        held = self._keys[0].codes.astype(np.int64)
+        for key, size in zip(self._keys[1:], self._sizes[1:], strict=True):
+            pairs, held = np.unique(held * size + key.codes, return_inverse=True)
+            self._pairs.append(pairs)
+        self._sparse = np.full(self._rows + 1, self._results.entries[-1])
+        self._sparse[held] = self._results.entries[:-1]
+
+    def __call__(self, *by: Coded) -> Value:
+        codes = [_translation(given, key) for given, key in zip(by, self._keys, strict=True)]
+        if self._dense is None:
+            wanted = take(codes[0], by[0].codes)
+            for given, own, size, pairs in zip(by[1:], codes[1:], self._sizes[1:], self._pairs, strict=True):
+                wanted = wanted * size + take(own, given.codes)
+                found = search(pairs, wanted, "left")
+                wanted = np.where(take(np.append(pairs, -1), found) == wanted, found, len(pairs)).astype(np.int64)
+            return self._results.gather(self._sparse, wanted)
+        if math.prod(map(len, codes)) <= max(len(by[0].codes), len(codes[0])):
+            # The table is rearranged by the columns' own codes, which is less work than translating each row.
+            arranged = self._dense.reshape(self._sizes)[np.ix_(*codes)]
+            return self._results.gather(arranged.ravel(), joint_codes(by))
+        wanted = take(codes[0], by[0].codes)
+        for given, own, size in zip(by[1:], codes[1:], self._sizes[1:], strict=True):
+            wanted *= size
+            wanted += take(own, given.codes)
+        return self._results.gather(self._dense, wanted)
 
 
-def gather(values: pl.Series, positions: pl.Expr) -> pl.Expr:
-    # As a batch function rather than a literal, so that the streaming engine knows it to be elementwise.
-    return positions.map_batches(values.gather, values.dtype, is_elementwise=True)
+def joint_codes(keys: Sequence[Coded]) -> Positions:
+    """Each row's cell in the grid of all the keys' codes."""
+    if len(keys) == 1:
+        return keys[0].codes
+    cells = math.prod(len(key.levels) + 1 for key in keys)
+    joint = keys[0].codes.astype(np.uint16 if cells < 2**16 else np.uint32 if cells < 2**32 else np.int64)
+    for key in keys[1:]:
+        joint *= len(key.levels) + 1
+        np.add(joint, key.codes, out=joint, casting="unsafe")
+    return joint
 
 
-def results(values: Any, value_type: ValueType, *last: Scalar) -> pl.Series:
-    """A table's values, followed by `last`. Strings become an Enum, which is cheap to gather and to look up."""
-    series = pl.concat([as_series(values, value_type), as_series(list(last), value_type)], rechunk=True)
-    return series.cast(pl.Enum(series.drop_nulls().unique(maintain_order=True))) if value_type == "string" else series
+def _translation(given: Coded, key: Coded) -> Positions:
+    """For each of a column's codes, the table's."""
+    if isinstance(given.levels, pl.Series) == isinstance(key.levels, pl.Series):
+        found = key.find(given.levels)
+    else:
+        # One side has no levels from which to tell its type.
+        found = np.full(len(given.levels), len(key.levels) + 1)
+    return np.append(found, len(key.levels)).astype(np.int64, copy=False)
 
 
-def bucket(value: pl.Expr, edges: Any, values: pl.Series, closed: str) -> pl.Expr:
-    """`values` ends with the result for a missing value."""
-    bounds = as_series(edges, "number")
+class IsIn:
+    def __init__(self, values: Any) -> None:
+        self._values = plain(values)
 
-    def search(column: pl.Series) -> pl.Series:
-        found = bounds.search_sorted(column, side="right" if closed == "left" else "left")
-        return values.gather(found.set(column.is_null(), len(values) - 1) if column.has_nulls() else found)
+    def __call__(self, value: Value) -> Flags:
+        """Strings must be coded."""
+        if not (isinstance(value, Coded) and isinstance(value.levels, pl.Series)):
+            floats, listed = numbers(value), [item for item in self._values if isinstance(item, int | float)]
+            found: Bools = np.equal(floats, listed[0]) if len(listed) == 1 else np.isin(floats, listed)
+            return Flags(found | np.isnan(floats) if None in self._values else found)
+        texts, missing = [item for item in self._values if isinstance(item, str)], len(value.levels)
+        if missing <= 100_000:
+            codes = [value.code_of.get(text, missing + 1) for text in texts]
+        else:
+            codes = np.flatnonzero(value.levels.is_in(texts).to_numpy()).tolist()
+        codes += [missing] * (None in self._values)
+        if len(codes) == 1:
+            return Flags(value.codes == codes[0])
+        members = np.zeros(missing + 2, bool)
+        members[codes] = True
+        return Flags(take(members, value.codes))
 
-    return value.map_batches(search, values.dtype, is_elementwise=True)
+
+def search(edges: Any, values: Any, side: Any) -> Positions:
+    """As numpy.searchsorted, whose branches make it several times slower on long columns. NaN comes last."""
+    if len(values) <= _ROWS_FOR_NUMPY_SEARCH:
+        return np.asarray(edges.searchsorted(values, side))
+    if len(edges) > _EDGES_TO_COMPARE:
+        return pl.Series(edges).search_sorted(pl.Series(values), side).to_numpy()
+    positions, before = np.full(len(values), len(edges), np.uint8), np.empty(len(values), bool)
+    for edge in edges:
+        (np.less if side == "right" else np.less_equal)(values, edge, out=before)
+        positions -= before.view(np.uint8)
+    return positions
+
+
+class Bucket:
+    def __init__(self, edges: Any, values: Any, closed: str) -> None:
+        self._edges, self._side = np.asarray(edges, np.float64), "right" if closed == "left" else "left"
+        self._results = _Results(values, None)
+        # The same for buckets whose rows have the same positions.
+        self.cuts = (self._edges.tobytes(), closed)
+
+    def positions(self, floats: Floats) -> Positions:
+        positions = search(self._edges, floats, self._side)
+        missing = np.isnan(floats)
+        return positions + missing if missing.any() else positions
+
+    def __call__(self, positions: Positions) -> Value:
+        return self._results.gather(self._results.entries, positions)
+
+
+class Interpolate:
+    def __init__(self, xs: Any, ys: Any) -> None:
+        self._xs, self._ys = np.asarray(xs, np.float64), np.asarray(ys, np.float64)
+
+    def __call__(self, floats: Floats) -> Floats:
+        xs, ys = self._xs, self._ys
+        with np.errstate(all="ignore"):
+            slopes = np.append((ys[1:] - ys[:-1]) / (xs[1:] - xs[:-1]), 0.0)
+        slopes[np.isinf(slopes)] = np.nan
+        held = apply(np.clip, floats, xs[0], xs[-1])
+        left = search(xs[1:], held, "right").astype(np.intp, copy=False)
+        run = apply(np.subtract, held, take(xs, left))
+        line: Floats = apply(np.add, apply(np.multiply, run, take(slopes, left)), take(ys, left))
+        return line
