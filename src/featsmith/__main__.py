@@ -1,0 +1,3 @@
+from featsmith.cli import main
+
+main()

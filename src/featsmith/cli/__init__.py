@@ -1,0 +1,22 @@
+"""The command line: arguments, progress and exit codes. The work is in `featsmith.jobs`."""
+
+import sys
+from collections.abc import Sequence
+
+from featsmith.cli.commands import app
+from featsmith.cli.terminal import showing_notes, tell
+from featsmith.errors import FeatsmithError
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exit with 0 when done, 1 for bad input or a closed pipe, 2 for bad arguments, and 130 on Ctrl-C."""
+    try:
+        with showing_notes():
+            app(arguments, prog_name="featsmith")
+    except FeatsmithError as error:
+        tell(f"Error: {error}")
+    except MemoryError:
+        tell("Error: This needs more memory than the machine has. Try fewer columns (drop=) or a sample of the rows.")
+    except OSError as error:
+        tell(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}.")
+    sys.exit(1)

@@ -1,0 +1,65 @@
+"""Opening a table: in memory where it is small, and otherwise as a stream."""
+
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from featsmith.progress import announce
+from featsmith.table.read import read_table, scan_table
+from featsmith.table.schema import Field
+from featsmith.table.typist import ReadOptions
+
+# How much smaller than its text a compressed table usually is.
+_PACKING = dict.fromkeys((".gz", ".bz2", ".xz"), 6)
+
+
+def open_table(
+    path: Path,
+    reading: ReadOptions,
+    *,
+    streamed_from: float = float("inf"),
+    drop: Collection[str] = (),
+    keep: Sequence[str] = (),
+    time: str | None = None,
+) -> tuple[pl.DataFrame | pl.LazyFrame, list[Field]]:
+    """As `read_table`, or as `scan_table` for a table of `streamed_from` bytes or more."""
+    announce(f"Reading {path.name}")
+    reader = scan_table if _unpacked_size(path) >= streamed_from else read_table
+    return reader(path, drop=drop, keep=keep, time=time, **reading)
+
+
+def open_for_learning(
+    path: Path,
+    reading: ReadOptions,
+    target: str | None,
+    *,
+    streamed_from: float = float("inf"),
+    drop: Collection[str] = (),
+    time: str | None = None,
+) -> tuple[pl.DataFrame | pl.LazyFrame, dict[str, Any]]:
+    """The table, and the `kinds` that carry into a recipe what reading learnt and the frame cannot tell."""
+    table, fields = open_table(path, reading, streamed_from=streamed_from, drop=drop, time=time)
+    # A frame in memory remembers its fields. Naming only the declared ones keeps the recipe's code short.
+    named = fields if isinstance(table, pl.LazyFrame) else [f for f in fields if f.name in (reading.get("kinds") or {})]
+    return table, {f.name: f.kind if f == Field(f.name, f.kind) else f for f in named if f.name != target}
+
+
+def _unpacked_size(path: Path) -> float:
+    """An estimate. It is 0 for a file that cannot be opened, so that the reader says what is wrong with it."""
+    with suppress(OSError, pl.exceptions.PolarsError):
+        if path.is_fifo():
+            return 2.0**62
+        size = path.stat().st_size * _PACKING.get(path.suffix.lower(), 1)
+        scan = {".parquet": pl.scan_parquet, ".pq": pl.scan_parquet, ".arrow": pl.scan_ipc, ".feather": pl.scan_ipc}
+        if path.suffix.lower() in scan:
+            rows = scan[path.suffix.lower()](path.absolute(), glob=False)
+            size = max(size, 8 * len(rows.collect_schema()) * count_rows(rows))
+        return size
+    return 0
+
+
+def count_rows(table: pl.DataFrame | pl.LazyFrame) -> int:
+    return int(table.lazy().select(pl.len()).collect(engine="streaming").item())
