@@ -1,6 +1,6 @@
 """Small tables with known faults."""
 
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -13,6 +13,19 @@ HOSTILE = [
     '"; DROP TABLE x --',
     "%{x} {{ 7*7 }} &lt;",
 ]
+AWKWARD = {
+    "huge": [1e308, -1e308, 0, 1e300] * 10,
+    "tiny": [1e-320, 2e-320, 0, 5e-324] * 10,
+    "offset": 1e9 + np.arange(40) / 1e6,
+    "infinite": [np.inf, 1, np.nan, 2] * 10,
+    "empty": [None] * 40,
+    "lone": [None] * 39 + [3.0],
+    "flags": [True, None, False, True] * 10,
+    "ages": [date(1, 1, 1), date(9999, 12, 31), None, date(2020, 1, 1)] * 10,
+    "lists": [[1], [2, 3], None, []] * 10,
+    "ranked": pl.Series(["low", "high", None, "low"] * 10, dtype=pl.Enum(["low", "unused", "high"])),
+    "y": [0.5, None, 1.5, 2.5, 7] * 8,
+}
 
 
 def messy(rows=600):

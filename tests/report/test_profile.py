@@ -1,6 +1,5 @@
 import json
 import warnings
-from datetime import date
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ from sklearn.linear_model import LinearRegression
 from sklearn.metrics import r2_score
 
 import featsmith as fs
-from tests.report.tables import HOSTILE, hostile, messy
+from tests.report.tables import AWKWARD, HOSTILE, hostile, messy
 
 
 @pytest.fixture(scope="module")
@@ -170,21 +169,6 @@ def test_as_a_frame_and_as_json(profile):
     assert frame.filter(column="spend")["maximum"].item() == messy()["spend"].max()
     content = json.loads(json.dumps(profile.to_dict(), allow_nan=False))
     assert dict(content["target"]["top_levels"]) == dict(messy()["churn"].value_counts().rows())
-
-
-AWKWARD = {
-    "huge": [1e308, -1e308, 0, 1e300] * 10,
-    "tiny": [1e-320, 2e-320, 0, 5e-324] * 10,
-    "offset": 1e9 + np.arange(40) / 1e6,
-    "infinite": [np.inf, 1, np.nan, 2] * 10,
-    "empty": [None] * 40,
-    "lone": [None] * 39 + [3.0],
-    "flags": [True, None, False, True] * 10,
-    "ages": [date(1, 1, 1), date(9999, 12, 31), None, date(2020, 1, 1)] * 10,
-    "lists": [[1], [2, 3], None, []] * 10,
-    "ranked": pl.Series(["low", "high", None, "low"] * 10, dtype=pl.Enum(["low", "unused", "high"])),
-    "y": [0.5, None, 1.5, 2.5, 7] * 8,
-}
 
 
 @pytest.mark.parametrize(("rows", "target"), [(40, "y"), (40, "flags"), (40, "huge"), (3, "y"), (1, None)])

@@ -3,7 +3,7 @@ import polars as pl
 import pytest
 
 import featsmith as fs
-from tests.report.tables import HOSTILE, hostile, messy
+from tests.report.tables import AWKWARD, HOSTILE, hostile, messy
 
 
 @pytest.mark.parametrize(("target", "width", "kept"), [("churn", 1200, None), ("spend", 360, 6), (None, 360, 4)])
@@ -16,6 +16,12 @@ def test_every_chart_is_drawn(visit, target, width, kept):
     assert (f"{target} by age" in charts) == (target is not None)
     assert any(name.startswith("Pair plot") for name in charts)
     assert opened.page.locator(".rows > details").count() == table.width - bool(target)
+
+
+def test_awkward_values_break_no_chart(visit):
+    opened = visit(fs.profile(pl.DataFrame(AWKWARD, strict=False), "y").to_html())
+    opened.draw_everything()
+    assert {"Histogram and box plot of offset", "Histogram and box plot of ages"} <= set(opened.check_charts())
 
 
 def test_hostile_names_stay_text_in_the_page_and_its_charts(visit):

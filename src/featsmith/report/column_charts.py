@@ -21,8 +21,8 @@ def distribution(column: ColumnProfile, rows: int) -> Chart | None:
                 f" ({column.distinct - len(labels):,} other levels have {text(wording.percent(rest / rows))})"
             )
         shares = [wording.percent(count / rows) for count in counts]
-        return plot.bars(f"Rows by {column.name}", labels, counts, shares, x, text(column.name, 22))
-    return _histogram(column, column.spread) if column.spread else None
+        return plot.bars(f"Rows by {column.name}", labels, counts, shares, x, text(column.name, 12 + 2 * len(labels)))
+    return _histogram(column, column.spread) if column.spread and column.spread.drawable else None
 
 
 def _histogram(column: ColumnProfile, spread: Spread) -> Chart:
@@ -42,8 +42,8 @@ def _histogram(column: ColumnProfile, spread: Spread) -> Chart:
         "marker": {"color": plot.PALE_BLUE},
         **plot.hover(
             [
-                f"{spell(low)} to {spell(high)}: {wording.count(rows, 'row')}"
-                for (low, high), rows in zip(pairwise(spread.edges), spread.counts, strict=True)
+                f"{low} to {high}: {wording.count(rows, 'row')}"
+                for (low, high), rows in zip(pairwise(map(spell, spread.edges)), spread.counts, strict=True)
             ]
         ),
     }
@@ -93,19 +93,22 @@ def _title(name: str, kind: Kind, most: int = 32) -> str:
 def against_target(name: str, kind: Kind, relation: Relation, subject: Subject) -> Chart:
     """Ranges run along the bottom, and levels down the side, where long labels fit."""
     groups = relation.groups
-    title, labels = _title(name, kind, 22 if relation.layout == "levels" else 32), [group.label for group in groups]
+    title, labels = (
+        _title(name, kind, 12 + 2 * len(groups) if relation.layout == "levels" else 26),
+        [group.label for group in groups],
+    )
     across, along = ("y", "x") if relation.layout == "levels" else ("x", "y")
     layout: Json = {}
     if relation.layout == "levels":
         layout["yaxis"], height = plot.row_axis(title, labels), plot.height_for(len(groups))
     else:
-        suffix = {"ranges": " (each group’s median)", "values": ""}[relation.layout]
+        suffix = " (group medians)" if relation.layout == "ranges" else ""
         layout["xaxis"], height = plot.labelled_axis(title + suffix, labels), 220
     if subject.task == "multiclass":
         traces = [_class_bars(groups, index, label, across, along) for index, label in enumerate(subject.classes)]
         layout |= {"barmode": "stack", "showlegend": True, "legend": {"traceorder": "normal"}}
         layout[f"{along}axis"] = axis(f"share of {text(subject.name, 24)}", tickformat=".0%", range=[0, 1])
-        height += 24
+        height += 20 + 6 * len(traces)
     else:
         traces = _means(relation, subject, across, along)
         layout["shapes"] = [plot.rule(along, subject.mean)]

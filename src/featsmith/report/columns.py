@@ -36,6 +36,11 @@ class Spread:
     log_unit: float | None
     whole: bool
 
+    @property
+    def drawable(self) -> bool:
+        """At the very ends of a float's range, an axis's pixels per unit are no longer a float."""
+        return self.minimum == self.maximum or 1e-290 < self.maximum - self.minimum < 1e290
+
 
 @dataclass(frozen=True)
 class ColumnProfile:

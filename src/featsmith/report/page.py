@@ -33,8 +33,10 @@ def render_page(template: str, **context: Any) -> str:
         if chart is None:
             return Markup()
         figures.append({"data": chart.traces, "layout": chart.layout})
-        box = Markup('<div class="chart" role="img" aria-label="{}" data-figure="{}" style="height:{}px"></div>')
-        return box.format(wording.clipped(chart.description, 160), len(figures) - 1, chart.height)
+        label = f'role="img" aria-label="{html.escape(wording.clipped(chart.description, 100))}"'
+        return Markup(
+            f'<div class="chart" {label} data-figure="{len(figures) - 1}" style="height:{chart.height}px"></div>'
+        )
 
     library, library_hash = _chart_library()
     script = _asset("page.js")

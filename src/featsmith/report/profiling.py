@@ -28,6 +28,7 @@ from featsmith.table.reasons import reason
 from featsmith.table.schema import Field, Variable
 
 _MOST_CLASSES_SHOWN = 15
+_FIRST_COMPARED = 16
 
 
 @dataclass(frozen=True, repr=False)
@@ -169,7 +170,7 @@ def profile(
         pairs=structure.pairs(values, columns, related, outcome),
         missing_patterns=structure.missing_patterns(values),
         leaks=leaks,
-        findings=found,
+        findings=tuple(sorted(found, key=lambda finding: not finding.serious)),
         starter_recipe=findings.starter_recipe(
             findings.starter_steps(found, features, dropped), options, target, source
         ),
@@ -189,9 +190,14 @@ def _checked_drop(frame: pl.DataFrame, drop: str | Sequence[str], roles: Mapping
 
 
 def _duplicates(typed: pl.DataFrame, dropped: Sequence[pl.Series]) -> int:
-    hashes = [typed.hash_rows(), *(series.hash() for series in dropped if series.dtype != pl.Object)]
-    combined = pl.DataFrame({str(index): series for index, series in enumerate(hashes)})
-    return typed.height - combined.n_unique()
+    columns = [*typed.get_columns(), *(series for series in dropped if series.dtype != pl.Object)]
+    # A few columns usually tell all the rows apart, which spares reading the others.
+    for compared in (columns[:_FIRST_COMPARED], columns):
+        hashes = pl.DataFrame([series.alias(str(index)) for index, series in enumerate(compared)]).hash_rows()
+        repeats = typed.height - hashes.n_unique()
+        if not repeats or len(compared) == len(columns):
+            break
+    return repeats
 
 
 def _describe_target(typed: TrainingTable) -> tuple[ColumnProfile | None, list[int]]:

@@ -63,7 +63,7 @@ def correlations(frame: pl.DataFrame, columns: Sequence[ColumnProfile], by_targe
     if len(names) < 2:
         return None
     rows = _sampled(frame.height, max(_FEWEST_ROWS_CORRELATED, _VALUES_CORRELATED // len(names)))
-    matrix = _pearson(np.stack([frame[name].gather(rows).cast(pl.Float64).to_numpy() for name in names]).T)
+    matrix = _pearson(frame[names][rows].cast(pl.Float64).to_numpy())
     sizes = np.abs(np.nan_to_num(matrix))
     np.fill_diagonal(sizes, 0)
     nearest = np.argsort(-sizes.max(1), kind="stable")
@@ -124,7 +124,8 @@ def pairs(
         merit = column.strength if outcome else max(size[column.name, other] for other in related.names)
         return column.missing_share > 0.5 or column.distinct < 10, -merit
 
-    ranked = [c.name for c in sorted((c for c in columns if c.name in related.names and c.distinct > 2), key=rank)]
+    suited = [c for c in columns if c.name in related.names and c.distinct > 2 and c.spread and c.spread.drawable]
+    ranked = [column.name for column in sorted(suited, key=rank)]
     names: list[str] = []
     for name in ranked:
         if all(size[name, other] < REDUNDANT for other in names):

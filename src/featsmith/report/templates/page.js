@@ -14,12 +14,15 @@ async function startCharts() {
   const { template, figures } = JSON.parse(content);
   const widths = new Map();
 
-  function draw(box) {
+  async function draw(box) {
     if (!box.clientWidth || widths.get(box) === box.clientWidth) return;
     widths.set(box, box.clientWidth);
     const { data, layout } = structuredClone(figures[box.dataset.figure]);
+    // Plotly turns labels only once they overlap, which is later than they become hard to tell apart.
+    if (layout.xaxis?.ticktext?.join(" ").length > box.clientWidth / 9) layout.xaxis.tickangle ??= -45;
     const sized = { ...layout, template, width: box.clientWidth, height: box.clientHeight };
-    Plotly.newPlot(box, data, sized, { displayModeBar: false }).then(() => box.classList.add("drawn"));
+    await Plotly.newPlot(box, data, sized, { displayModeBar: false });
+    box.classList.add("drawn");
   }
 
   const resizes = new ResizeObserver((entries) => entries.forEach((entry) => draw(entry.target)));
@@ -35,7 +38,7 @@ async function startCharts() {
 function startList(list) {
   const [body, search, order, more] = [".rows", "input", "select", ".more"].map((part) => list.querySelector(part));
   const rows = [...body.children];
-  let most = Number(list.dataset.first);
+  let most = rows.length > 1.5 * list.dataset.first ? Number(list.dataset.first) : Infinity;
 
   function show() {
     const wanted = search?.value.trim().toLowerCase() ?? "";
