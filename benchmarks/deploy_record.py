@@ -106,9 +106,7 @@ def cold_start(table, ours, scikit):
 
         bare, loaded, unpickled = np.min([list(map(taken, scripts)) for _ in range(4)], axis=0)
     loaded, unpickled = loaded - bare, unpickled - bare
-    print(
-        f"  cold start     {loaded * 1e3:8.1f} ms  {loaded / unpickled:5.3f} of a pickle's {unpickled:.2f} s (wanted: 0.1)"
-    )
+    print(f"  cold start     {loaded * 1e3:8.1f} ms  {loaded / unpickled:5.3f} of {unpickled:.2f} s (wanted: 0.1)")
 
 
 if __name__ == "__main__":

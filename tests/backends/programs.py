@@ -29,8 +29,8 @@ def program_of(fields, formulas, outputs=None):
     )
 
 
-def merged(programs):
-    """One program that computes what all the named ones do, leaving out the columns that they only pass on."""
+def merged(programs, most=None):
+    """One program that computes what all the named ones do, or so many features of each."""
     inputs, assignments, outputs = {}, [], []
     for number, (label, program) in enumerate(programs.items()):
         ids = {v.id: Column(inputs.setdefault(v.field, f"x{len(inputs)}")) for v in program.inputs}
@@ -43,7 +43,7 @@ def merged(programs):
             Variable(ids[v.id].id, replace(v.field, name=f"{label[:24]} {number} {index} {v.name[:24]}"))
             for index, v in enumerate(program.outputs)
             if ids[v.id].id not in known
-        ]
+        ][:most]
     return Program(tuple(Variable(id, field) for field, id in inputs.items()), tuple(assignments), tuple(outputs))
 
 

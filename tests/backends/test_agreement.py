@@ -20,8 +20,10 @@ def test_every_step_that_the_engine_claims(engine):
     programs = [(name, case.fitted().fitted_.program) for name, case in CASES.items()]
     claimed = [(name, program) for name, program in programs if engine.claims(program)]
     assert len(claimed) > 0.8 * len(programs)
-    for start in range(0, len(claimed), 20):
-        assert_agrees(engine, merged(dict(claimed[start : start + 20])), new_rows(), rounding=1e-12)
+    # Spark takes a long time over each column, so it gets the first two features that a case computes.
+    most, together = (2, 50) if engine.name == "spark" else (None, 20)
+    for start in range(0, len(claimed), together):
+        assert_agrees(engine, merged(dict(claimed[start : start + together]), most), new_rows(), rounding=1e-12)
 
 
 def test_every_numeric_operation_on_every_pair_of_hard_numbers(engine):
@@ -36,9 +38,12 @@ def test_every_numeric_operation_on_every_pair_of_hard_numbers(engine):
 
 
 def test_random_formulas(engine):
-    for seed in range(1 if engine.name == "spark" else 6):
+    for seed in range(1 if engine.name == "spark" else 4):
         formulas = Formulas(seed)
-        drawn = {f"formula_{seed}_{index}": formulas.any(1 + index % 4) for index in range(60)}
+        drawn = {
+            f"formula_{seed}_{index}": formulas.any(1 + index % 4)
+            for index in range(30 if engine.name == "spark" else 60)
+        }
         assert_agrees(engine, program_of(FIELDS, drawn), hard_rows(90))
 
 

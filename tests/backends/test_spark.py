@@ -21,7 +21,7 @@ def collected(frame):
 
 def test_every_step_runs_in_the_executors(spark):
     assert spark.session.sparkContext._jsc.sc().getExecutorMemoryStatus().size() == 3  # with the driver
-    program = merged({name: case.fitted().fitted_.program for name, case in CASES.items() if "=" not in name})
+    program = merged({name: case.fitted().fitted_.program for name, case in CASES.items() if "=" not in name}).pruned()
     fitted = fs.FittedRecipe(RecipeFile(featsmith_format=FORMAT, steps=(), columns=(), program=program))
     frame = spark.frame(new_rows().with_columns(id=pl.int_range(pl.len()), tags=pl.lit([1, 2])))
     rows = fitted.transform(frame.repartition(3), keep=["id", "tags"]).toArrow().to_pylist()

@@ -25,6 +25,8 @@ def check_program(program: Program) -> None:
     check_unique("id", ids)
     check_unique("input", (variable.name for variable in program.inputs))
     check_unique("feature", (output.name for output in program.outputs))
+    if not all(output.name for output in program.outputs):
+        raise ValueError("a feature has no name")
     if odd := [id for id in ids if not _ID.fullmatch(id)]:
         raise ValueError(f"{odd[0]!r} is not an id")
     for variable in (*program.inputs, *program.outputs):

@@ -180,7 +180,7 @@ def _rows_of(
 ) -> tuple[Rows, Target | None]:
     if y is not None and not isinstance(y, str):
         raise FeatsmithError("With a lazy or Spark frame, y must be the name of one of its columns.")
-    if TARGET.id not in types:
+    if y is None or TARGET.id not in types:
         return source.rows(inputs, None, types), None
     target = describe_target(source.distinct(y, MOST_CLASSES + 2), task, y, source.count(), wants_classes)
     return source.rows(inputs, Encoded(TARGET.id, y, partial(encode_target, target=target)), types), target

@@ -13,13 +13,14 @@ from featsmith.formula.nodes import Call, Column, Constant, Formula, Scalar, Val
 from featsmith.formula.operations import OPERATIONS
 from featsmith.formula.types import result_type, type_of
 from featsmith.table.headers import lacking
-from featsmith.table.values import value_reader
+from featsmith.table.values import Reader, value_reader
 
 
 def compile_record(program: Program) -> Callable[[Mapping[str, Any]], dict[str, Any]]:
     """A function from a record to its features."""
     schedule = _Schedule()
-    numbers, others = [], []
+    numbers: list[tuple[str, Reader, int]] = []
+    others: list[tuple[str, Reader, int]] = []
     for variable in program.inputs:
         slot = schedule.named[variable.id] = schedule.reserve(variable.field.value_type)
         takes_floats = slot.type == "number" and not variable.field.missing

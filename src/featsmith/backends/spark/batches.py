@@ -1,9 +1,11 @@
 """The border between Spark's Arrow batches and Polars. The executors import this, so it needs no session."""
 
 import re
+import warnings
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
-from zoneinfo import available_timezones
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import polars as pl
 import pyarrow as pa
@@ -12,7 +14,7 @@ from pyspark.sql import types
 from featsmith.errors import FeatsmithError
 from featsmith.formula.nodes import ValueType
 from featsmith.table import frames
-from featsmith.table.values import InvalidValue
+from featsmith.table.values import InvalidValue, misfit
 
 SPARK_TYPES: dict[ValueType, Any] = {
     "number": types.DoubleType(),
@@ -33,6 +35,14 @@ _ARROW_TYPES = {
 Work = Callable[[pl.DataFrame], Sequence[pl.DataFrame]]
 
 
+@contextmanager
+def without_pandas_warning() -> Iterator[None]:
+    """PySpark warns about new versions of pandas even where, as here, the rows go through Arrow alone."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+        yield
+
+
 def numbered(frame: Any) -> Any:
     """With the columns named c0, c1 and so on, which need no quoting."""
     if not hasattr(frame, "mapInArrow"):
@@ -45,9 +55,10 @@ def session_zone(frame: Any) -> str:
     zone = str(frame.sparkSession.conf.get("spark.sql.session.timeZone"))
     if offset := re.fullmatch(r"(?:GMT|UTC|UT)?([+-])(\d\d?):?(\d\d)?", zone):
         return f"{offset[1]}{offset[2]:0>2}:{offset[3] or '00'}"
-    if zone != "Z" and zone not in available_timezones():
-        raise FeatsmithError(f"Set spark.sql.session.timeZone to a name such as 'America/Chicago', not {zone!r}.")
-    return "UTC" if zone in ("Z", "Etc/UTC") else zone
+    try:
+        return "UTC" if zone in ("Z", "Etc/UTC") else ZoneInfo(zone).key
+    except ZoneInfoNotFoundError:
+        raise FeatsmithError(f"Set spark.sql.session.timeZone to a name like 'Europe/Oslo', not {zone!r}.") from None
 
 
 def to_polars(table: Any, names: Sequence[str], zone: str) -> pl.DataFrame:
@@ -86,7 +97,7 @@ def in_executors(
                 made = work(to_polars(batch, names, zone))
             except InvalidValue as error:
                 # The position within a batch would mislead.
-                raise InvalidValue(error.field, error.value, None, error.cause) from None
+                raise FeatsmithError(misfit(error.field, error.value, "a row", error.cause)) from None
             for part in made:
                 arrays = [
                     column.to_arrow(compat_level=pl.CompatLevel.oldest()).cast(arrow_type)
@@ -96,4 +107,5 @@ def in_executors(
 
     # A batch without columns would have no length.
     columns = [column for column, _ in (*given, *carried)] or frame.columns[:1]
-    return numbered(frame.select(*columns)).mapInArrow(run, types.StructType(fields))
+    with without_pandas_warning():
+        return numbered(frame.select(*columns)).mapInArrow(run, types.StructType(fields))

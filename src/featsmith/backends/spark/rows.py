@@ -17,7 +17,14 @@ from pyspark.sql import functions as f
 from featsmith.backends.polars.plan import Plan
 from featsmith.backends.program import Assignment, needed_for
 from featsmith.backends.source import Encoded
-from featsmith.backends.spark.batches import Work, in_executors, numbered, session_zone, to_polars
+from featsmith.backends.spark.batches import (
+    Work,
+    in_executors,
+    numbered,
+    session_zone,
+    to_polars,
+    without_pandas_warning,
+)
 from featsmith.backends.statistics import Floats, Grouping, Groups, Statistic
 from featsmith.errors import FeatsmithError
 from featsmith.formula.nodes import Constant, Formula, ValueType
@@ -73,7 +80,8 @@ class SparkSource:
 
     def collect(self, frame: Any, names: Sequence[str] | None = None) -> pl.DataFrame:
         try:
-            table = frame.toArrow()
+            with without_pandas_warning():
+                table = frame.toArrow()
         except PythonException as error:
             if ours := re.findall(r"^featsmith\.[\w.]+: (.+)$", str(error), re.MULTILINE):
                 raise FeatsmithError(ours[-1]) from None

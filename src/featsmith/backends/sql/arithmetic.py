@@ -150,7 +150,7 @@ def _total(sql: Builder, terms: list[Sql]) -> Sql:
     if known.finite or not sql.dialect.raises or len(terms) == 1:
         return sql.infix(" + ".join(places), *terms, bounds=known)
     if len(terms) == 2:
-        return add(sql, *terms)
+        return add(sql, terms[0], terms[1])
     # One guard for all the terms, at the price of giving up on a sum with a term above 1e306.
     largest = f"GREATEST({', '.join(f'ABS({place})' for place in places)})"
     guard = f"WHEN {largest} > {LARGEST / (len(terms) + 1)!r} THEN NULL"

@@ -65,7 +65,7 @@ class _Reader:
         no, yes = ([word for word, truth in ANSWERS.items() if truth == n] + [f"{n}", f"{n}.0"] for n in (0, 1))
         failure = f"CAST({self._fail('{0}', '{4}')} AS INTEGER)"
         return self._sql.fill(
-            f"CASE WHEN {{0}} IN ({{1}}) THEN 1 WHEN {{0}} IN ({{2}}) THEN 0 WHEN {{0}} NOT IN ({{3}}) THEN {failure} END",
+            "CASE WHEN {0} IN ({1}) THEN 1 WHEN {0} IN ({2}) THEN 0 WHEN {0} NOT IN ({3}) THEN " + f"{failure} END",
             text,
             self._listed(yes),
             self._listed(no),

@@ -13,6 +13,8 @@ from featsmith.errors import FeatsmithError
 # PostgreSQL and SQLite copy a CTE's expression into each of its uses, which compounds from stage to stage. A stage is
 # fenced off before the copies in one column pass this many characters, and no sooner: a fence also stops filters.
 _MOST_INLINED = 5_000
+# Spark's analyser takes two or three passes for each stage, and by default gives up after a hundred.
+_STAGES_SPARK_RESOLVES = 30
 _ROWS_PER_LINE = 4
 _WIDEST_CASE = 100
 
@@ -51,7 +53,10 @@ def render(sql: Builder, source: str, outputs: Sequence[tuple[str, Sql]]) -> str
         ctes.append(_cte(source, lines))
     _check_width(sql, len(results))
     items = [_item(sql, value.text, name) for name, value in results]
-    return "\n".join([f"WITH {', '.join(ctes)}"] * bool(ctes) + list(_select(items, source)))
+    lines = [f"WITH {', '.join(ctes)}"] * bool(ctes) + list(_select(items, source))
+    if sql.dialect.name == "spark" and len(order) > _STAGES_SPARK_RESOLVES:
+        lines.insert(0, f"-- Spark may ask for: SET spark.sql.analyzer.maxIterations = {10 * len(order)}")
+    return "\n".join(lines)
 
 
 def _without_needless_columns(

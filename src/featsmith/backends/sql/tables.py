@@ -68,10 +68,8 @@ def _search(sql: Builder, value: Sql, edges: Sequence[float], results: Sequence[
         while size * _MOST_CASES < last - first + 1:
             size *= _MOST_CASES
         *starts, final = range(first, last + 1, size)
-        cases = (
-            f"WHEN {mention} {below} {sql.dialect.number(edges[start + size - 1])} THEN {among(start, start + size - 1)}"
-            for start in starts
-        )
+        spans = ((start, start + size - 1) for start in starts)
+        cases = (f"WHEN {mention} {below} {sql.dialect.number(edges[b])} THEN {among(a, b)}" for a, b in spans)
         return f"CASE {' '.join(cases)} ELSE {among(final, last)} END"
 
     tree = among(0, len(edges))

@@ -46,7 +46,7 @@ class QuantileSketch:
             return np.full(len(probabilities), np.nan)
         shares = np.asarray(probabilities, float)
         if len(self._levels) == 1:
-            return np.quantile(self._levels[0], shares)
+            return np.asarray(np.quantile(self._levels[0], shares))
         values = np.concatenate(self._levels)
         order = np.argsort(values, kind="stable")
         weights = np.repeat(2 ** np.arange(len(self._levels)), [len(level) for level in self._levels])
