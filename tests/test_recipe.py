@@ -28,7 +28,7 @@ def test_fitted_steps_show_what_each_learnt_and_the_given_ones_stay_unfitted():
 def test_steps_of_one_class_are_numbered_in_parameters():
     recipe = fs.Recipe([fs.Scale("x"), fs.Scale()]).set_params(**{"scale-2__method": "robust"})
     assert [step.method for step in recipe.steps] == ["standard", "robust"]
-    with pytest.raises(fs.FeatsmithError, match="Did you mean 'scale-.__method'"):
+    with pytest.raises(fs.FeatsmithError, match=r"Did you mean 'scale-.__method'"):
         recipe.set_params(scale__method="robust")
 
 

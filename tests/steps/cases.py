@@ -180,6 +180,7 @@ _OTHERS = {
     "bins-then-indicators": [fs.Bin("amount", bins=4), fs.LumpRare(min_share=0.1), fs.OneHot()],
     "copies-then-encoding": [fs.OverSample(), fs.TargetEncode(), fs.Scale()],
     "encoding-then-smote": [fs.TargetEncode("city"), fs.OneHot(), fs.Smote(), fs.Scale()],
+    "repeats-then-encoding": [fs.GroupRepeats(["city", "count", "size"]), fs.TargetEncode("city")],
     "whole": [
         fs.Drop(["ip", "note"]),
         fs.DateParts(parts=["month", "weekend"]),

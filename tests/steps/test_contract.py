@@ -59,8 +59,10 @@ def fit_or_refuse(case, table, y):
 def test_a_step_is_public_and_has_some_effect(case):
     (step,) = case.steps
     assert getattr(fs, type(step).__name__) is type(step)
-    features, _ = case.recipe().prepare(awkward_table(), case.y)
-    assert not features.equals(fs.Recipe().fit_transform(awkward_table()))
+    # A step that only deals the folds shows in a later encoding.
+    later = [fs.TargetEncode("city")] if isinstance(step, fs.GroupRepeats) else []
+    features, _ = fs.Recipe([step, *later]).prepare(awkward_table(), case.y)
+    assert not features.equals(fs.Recipe(later).fit_transform(awkward_table(), case.y))
 
 
 @every_case

@@ -162,7 +162,7 @@ def test_later_steps_learn_from_the_kept_rows_and_new_rows_all_stay():
 def test_fit_transform_and_lazy_frames_are_refused():
     with pytest.raises(fs.FeatsmithError, match="Workflow"):
         fs.Recipe([fs.Smote()]).fit_transform(X, TWO)
-    with pytest.raises(fs.FeatsmithError, match="UnderSample: .*in memory"):
+    with pytest.raises(fs.FeatsmithError, match=r"UnderSample: .*in memory"):
         fs.Recipe([fs.UnderSample()]).fit(pl.LazyFrame({"x": X[:, 0], "y": TWO}), "y")
 
 

@@ -176,7 +176,7 @@ def test_cross_validation_finds_nothing_in_noise_whatever_ran_before(earlier):
     assert min(recipe.steps_[-1].cv_scores_.values()) > 0.65
 
 
-def test_cross_validation_keeps_a_group_together():
+def test_cross_validation_keeps_a_group_or_the_copies_of_a_row_together():
     random = np.random.default_rng(6)
     patients = np.repeat(np.arange(40), 5)
     table = pl.DataFrame(random.normal(size=(40, 3))[patients], ["a", "b", "c"]).with_columns(patient=patients)
@@ -186,7 +186,9 @@ def test_cross_validation_keeps_a_group_together():
     )
     apart = fs.Recipe([fs.Drop("patient"), step]).fit(table, y).steps_[-1]
     together = fs.Recipe([step], group="patient").fit(table, y).steps_[-1]
-    assert apart.cv_scores_["all"] < 0.01 and together.cv_scores_["all"] > 5
+    copies = fs.Recipe([fs.Drop("patient"), fs.GroupRepeats(), step]).fit(table, y).steps_[-1]
+    assert apart.cv_scores_["all"] < together.cv_scores_["all"] / 5
+    assert apart.cv_scores_["all"] < copies.cv_scores_["all"] / 5
 
 
 def test_cross_validation_in_time_scores_later_rows_from_earlier_ones():

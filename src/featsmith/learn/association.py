@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -66,8 +66,8 @@ def chi_squared(candidates: Candidates) -> Floats:
     """How far each column's total is from being spread over the classes as their rows are."""
     if not candidates.classes:
         raise FeatsmithError("score='chi2' needs classes, and the target is a number. Use score='f'.")
-    for column, values in zip(candidates.columns, candidates.values, strict=True):
-        if (least := np.fmin.reduce(values, initial=0)) < 0:
+    for column, series in zip(candidates.columns, candidates.series, strict=True):
+        if (least := cast("float | None", series.min()) or 0) < 0:
             raise FeatsmithError(
                 f"score='chi2' needs counts, and column {column.name!r} holds {least:g}. Use score='f', or "
                 "Scale(method='minmax') first."
@@ -122,7 +122,7 @@ def _sums(candidates: Candidates) -> _Sums:
     columns = candidates.values
     plain, weighted = np.zeros((2, len(columns), candidates.classes or 3))
     squares, origins = np.zeros((2, len(columns)))
-    careful = np.arange(len(columns))
+    careful, needed = np.arange(len(columns)), candidates.classes or 2
     if len(candidates.y) > _LONG:
         # Dot products on the columns as they lie are several times as fast as copying them into blocks.
         for start in range(0, len(candidates.y), _LONG):
@@ -131,7 +131,7 @@ def _sums(candidates: Candidates) -> _Sums:
             plain += outcomes.sum(axis=1)
             for index, values in enumerate(column[rows] for column in columns):
                 squares[index] += values.dot(values)
-                weighted[index] += [values.dot(outcome) for outcome in outcomes]
+                weighted[index, :needed] += [values.dot(outcome) for outcome in outcomes[:needed]]
         total = weighted.sum(axis=1) if candidates.classes else weighted[:, 0]
         # That fails a column that has gaps, or is far from 0 for its spread.
         careful = np.flatnonzero(~(total**2 / len(candidates.y) < 0.9999 * squares))
@@ -152,8 +152,10 @@ def _outcomes(candidates: Candidates, rows: slice) -> Floats:
     y = candidates.y[rows]
     if candidates.classes:
         return np.asarray(y == np.arange(candidates.classes, dtype=float)[:, None], float)
-    shifted = y - candidates.y[0]
-    return np.stack([np.ones(len(y)), shifted, shifted**2])
+    powers = np.empty((3, len(y)))
+    powers[0] = 1
+    np.square(np.subtract(y, candidates.y[0], out=powers[1]), out=powers[2])
+    return powers
 
 
 def _origins(columns: Sequence[Floats]) -> Floats:

@@ -65,7 +65,7 @@ class FitContext:
         if not isinstance(seed, Integral) or seed < 0:
             raise FeatsmithError(f"random_state must be a whole number that is not negative, such as 0, not {seed!r}.")
         self.table = table
-        self.seed = int(seed)
+        self.seed: int = int(seed)
         self.columns = {variable.name: variable for variable in table.inputs}
         self.retired: set[str] = set()
         # The steps run so far, fitted.
@@ -112,7 +112,7 @@ class FitContext:
             if self.resampled:
                 # Dealt to the rows as they first stood, so that the copies of a row share its fold.
                 original, self._folds = self.original_folds()
-                frame = in_memory(self.rows, [column.id for column in self.columns.values()])
+                frame = in_memory(self.rows, list(self.rows.types))
                 self.replace_rows(frame.with_columns(original.gather(frame[POSITION.id])))
             else:
                 self._rows, self._folds = assign_folds(self.rows, self.table, self.seed, self.dealt_by)

@@ -15,7 +15,6 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 
 from featsmith.backends.polars.rows import PolarsRows
-from featsmith.backends.polars.transform import name_outputs
 from featsmith.backends.program import Assignment, Program
 from featsmith.errors import FeatsmithError, FeatsmithWarning
 from featsmith.fitted.explain import explain
@@ -63,10 +62,9 @@ def finish(context: FitContext, options: Mapping[str, Any]) -> FittedRecipe:
 
 def training_features(context: FitContext) -> pl.DataFrame | pl.LazyFrame:
     """The features of the training rows as they stand, cross-fitted."""
-    outputs, rows = context.outputs(), context.rows
+    rows = context.rows
     assert isinstance(rows, PolarsRows)
-    computed = rows.frame([output.id for output in outputs])
-    return name_outputs(cast("pl.LazyFrame", computed), outputs)
+    return rows.features(context.outputs())
 
 
 def mention_unlabelled(context: FitContext, fate: str) -> None:
