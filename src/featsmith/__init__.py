@@ -7,13 +7,18 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that a saved recipe runs without the start-up cost of the learning libraries.
 _HOMES = {
+    "backends.statistics": "Grouping",
     "errors": "FeatsmithError FeatsmithWarning",
     "evaluate.ablation": "ablate",
     "evaluate.comparison": "compare",
+    "evaluate.curves": "learning_curve",
+    "evaluate.importance": "importance",
     "evaluate.workflow": "Workflow",
     "fitted.recipe": "FittedRecipe load",
-    "learn.changes": "Feature",
-    "learn.context": "FitContext",
+    "formula.functions": "bucket clip coalesce is_in is_missing lookup where",
+    "formula.nodes": "call",
+    "learn.changes": "Feature Remove",
+    "learn.context": "FitContext OUTPUT",
     "learn.step": "ReplacingStep Step",
     "recipe": "Recipe",
     "report.profiling": "Profile profile",

@@ -3,9 +3,10 @@
 from sklearn.base import clone
 
 from featsmith.learn.step import BaseStep
-from featsmith.search.draft import Draft
+from featsmith.search.draft import Branch, Draft
+from featsmith.search.ideas import Idea, Unit
 from featsmith.steps.combine import Derive
-from featsmith.steps.drop import Drop
+from featsmith.steps.drop import Drop, Keep
 from featsmith.steps.missing import Impute
 from featsmith.steps.outliers import Outliers
 from featsmith.steps.scale import Scale
@@ -14,6 +15,7 @@ from featsmith.table.selectors import everything, numeric
 
 # Steps that treat each of their columns, or pairs, on its own, so that two with equal options are one with a list.
 _COLUMN_BY_COLUMN = ("CountEncode", "FlagMissing", "OneHot", "Ordinal", "TargetEncode", "WoeEncode")
+_UNPACKING = ("IpParts", "TextStats")
 
 
 def assemble(draft: Draft, standardise: bool) -> list[BaseStep]:
@@ -23,15 +25,31 @@ def assemble(draft: Draft, standardise: bool) -> list[BaseStep]:
     for idea in ideas:
         if not any(_absorb(earlier, idea.step) for earlier in _reachable(steps, idea.step)):
             steps.append(clone(idea.step))
-    units = [unit for unit in draft.whole.made if isinstance(unit, str)] + list(ideas)
-    hidden = [column.name for column in draft.whole.columns(unit for unit in units if unit not in draft.shown)]
-    if any(column.kind not in NUMERIC for column in draft.whole.context.columns.values()):
-        steps.append(Drop((everything() - numeric()) | hidden if hidden else everything() - numeric()))
-    elif hidden:
-        steps.append(Drop(hidden))
+    steps += _dropping(draft, ideas)
     if standardise:
         steps += [Outliers(rule="quantile", quantiles=(0, 1)), Impute(), Scale()]
     return steps
+
+
+def _dropping(draft: Draft, ideas: list[Idea]) -> list[BaseStep]:
+    """The shorter way to say which columns are the features."""
+    whole = draft.whole
+    units: list[Unit] = [*(unit for unit in whole.made if isinstance(unit, str)), *ideas]
+    hidden = [column.name for column in whole.columns(unit for unit in units if unit not in draft.shown)]
+    shown = [column.name for column in whole.columns(draft.shown)]
+    # On other rows, a step such as OneHot makes columns of other names.
+    named_alike = not any(isinstance(unit, Idea) and _names_vary(unit.step, whole) for unit in draft.shown)
+    if named_alike and 0 < len(shown) < len(hidden):
+        return [Keep(shown)]
+    # A column that no step can read, which may be absent from other rows, is dropped by its kind.
+    if any(column.kind not in NUMERIC for column in whole.context.columns.values()):
+        return [Drop(everything() - numeric()), *([Drop(hidden)] if hidden else [])]
+    return [Drop(hidden)] if hidden else []
+
+
+def _names_vary(step: BaseStep, whole: Branch) -> bool:
+    by_class = step.uses_target() and whole.context.target.task == "multiclass"
+    return by_class or type(step).__name__ in ("OneHot", "EmbedText")
 
 
 def _reachable(steps: list[BaseStep], step: BaseStep) -> list[BaseStep]:
@@ -50,7 +68,7 @@ def _absorb(earlier: BaseStep, step: BaseStep) -> bool:
     if isinstance(step, Derive):
         (name,) = differing
         earlier.set_params(**{name: mine[name] | theirs[name]})
-    elif differing == ["parts"] or (differing == ["columns"] and type(step).__name__ in _COLUMN_BY_COLUMN):
+    elif differing == ["parts"] or (differing == ["columns"] and type(step).__name__ in _COLUMN_BY_COLUMN + _UNPACKING):
         (name,) = differing
         entries = [value if isinstance(value, list) else [value] for value in (mine[name], theirs[name])]
         earlier.set_params(**{name: entries[0] + entries[1]})

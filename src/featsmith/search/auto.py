@@ -1,35 +1,54 @@
 """AutoFeatures: the search as a scikit-learn transformer."""
 
 import math
-import os
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from featsmith.backends.polars.rows import PolarsRows
 from featsmith.backends.sql.support import check_dialect
 from featsmith.fitted.file import Task
+from featsmith.formula.nodes import Column
 from featsmith.learn.context import FitContext
 from featsmith.learn.estimators import steadily
 from featsmith.learn.metrics import choose_metric
 from featsmith.learn.models import check_model, gives_probabilities
-from featsmith.learn.splits import target_of
-from featsmith.learn.training import TrainingTable, training_table
+from featsmith.learn.training import TARGET, TrainingTable, training_table
 from featsmith.learn.transformer import Transformer
 from featsmith.recipe import Recipe
 from featsmith.search.budget import Budget
 from featsmith.search.findings import Findings
 from featsmith.search.judge import Judge
-from featsmith.search.loop import Search
+from featsmith.search.loop import search
+from featsmith.steps import checks
 from featsmith.table.schema import Field, Kind
 
 MOST_ROWS = 30_000
+# A wide table, many classes or a short time limit make the sample smaller, down to this.
+_FEWEST_ROWS = 2_000
+_MOST_CELLS = 3_000_000
+_CELLS_A_SECOND = 60_000
 
 
 class AutoFeatures(Transformer):
-    """Search for features that lower a model's cross-validated loss. The output is all numeric."""
+    """Search for features that lower a model's cross-validated loss. The output is all numeric.
+
+    `model` is "trees", "linear" or an estimator, and `metric` any of scikit-learn's. `group` and `time` name columns
+    that every split respects. `time_limit` is in seconds, `max_features` caps the output's columns, and `portable`
+    names a SQL dialect that the recipe must run in. The search reads a sample of at most 30,000 rows; the steps that
+    it finds are then fitted on all of them.
+
+    After `fit`, `recipe_` is an ordinary Recipe, and `findings_` lists what was kept and what was rejected.
+
+    >>> table = pl.DataFrame(np.random.default_rng(0).normal(size=(2000, 3)), schema=["a", "b", "c"])
+    >>> auto = fs.AutoFeatures(model="linear").fit(table, (table["a"] * table["b"] > 0).alias("label"))
+    >>> auto.findings_.kept[0].description
+    'a * b'
+    """
 
     def __init__(
         self,
@@ -60,20 +79,28 @@ class AutoFeatures(Transformer):
         """Search on rows that are already typed, and leave the final fit to the caller."""
         assert table.target is not None
         check_model(self.model, table.target)
+        if self.max_features is not None:
+            checks.whole("max_features", self.max_features)
+        if self.time_limit is not None:
+            checks.number("time_limit", self.time_limit, 0)
         budget = Budget(
-            self.max_features or max(300, 3 * len(table.inputs)),
-            None if self.portable is None else check_dialect(self.portable),
-            self.time_limit or math.inf,
+            columns=self.max_features or max(300, 3 * len(table.inputs)),
+            portable=None if self.portable is None else check_dialect(self.portable),
+            seconds=math.inf if self.time_limit is None else self.time_limit,
         )
-        rows = np.flatnonzero(~np.isnan(target_of(table)))
-        if len(rows) > MOST_ROWS:
-            rows = np.sort(np.random.default_rng(self.random_state).choice(rows, MOST_ROWS, replace=False))
-        sample = table.take(rows)
+        sample = _sample(table, self._sample_size(table), self.random_state)
+        # The final fit costs about a confirmation for each sample's worth of rows.
+        budget.reserve = 1 + 0.3 * table.rows.count() / sample.rows.count()
         metric = choose_metric(self.metric, table.target, gives_probabilities(self.model))
-        linear = self.model == "linear"
-        with steadily(), ThreadPoolExecutor(int(os.environ.get("TH", pl.thread_pool_size()))) as pool:
-            judge = Judge(sample, self.model, metric, self.random_state, pool.map, clips=linear)
-            return Search(sample, judge, budget, linear, standardise=linear).run()
+        # A user's estimator may not be safe to fit in two threads at once.
+        with steadily(), ThreadPoolExecutor(pl.thread_pool_size() if isinstance(self.model, str) else 1) as pool:
+            return search(sample, Judge(sample, self.model, metric, self.random_state, pool.map), budget)
+
+    def _sample_size(self, table: TrainingTable) -> int:
+        assert table.target is not None
+        cells = _MOST_CELLS if self.time_limit is None else min(_MOST_CELLS, self.time_limit * _CELLS_A_SECOND)
+        models = len(table.target.classes) if table.target.task == "multiclass" else 1
+        return int(np.clip(cells / (len(table.inputs) + 10) / models**0.5, _FEWEST_ROWS, MOST_ROWS))
 
     def _run_steps(self, X: Any, y: Any) -> FitContext:
         table = training_table(X, y, task=self.task, group=self.group, time=self.time, kinds=self.kinds)
@@ -89,3 +116,14 @@ class AutoFeatures(Transformer):
 
     def _stored_options(self) -> Mapping[str, Any]:
         return {name: getattr(self, name) for name in ("group", "time", "task", "kinds", "random_state")}
+
+
+def _sample(table: TrainingTable, size: int, seed: int) -> TrainingTable:
+    """So many rows that have a target, in memory, wherever the table is."""
+    ids = [variable.id for variable in table.inputs] + [c.id for c in (TARGET, table.group) if c is not None]
+    columns = [Column(id) for id in ids]
+    labelled = table.rows.summarise([TARGET], "count")[0, 0]
+    drawn = min(round(size * table.rows.count() / labelled), 20 * size)
+    frame = table.rows.sample(columns, drawn, seed)
+    frame.columns = ids
+    return replace(table, rows=PolarsRows(frame.drop_nulls(TARGET.id), table.rows.types))

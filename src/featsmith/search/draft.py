@@ -78,6 +78,12 @@ class Draft:
         chosen = set(units)
         return replace(self, shown=tuple(unit for unit in self.folds[0].made if unit in chosen))
 
+    def feature_names(self) -> dict[str, str]:
+        """By id, the names that the shown columns will have in the recipe's output."""
+        context, shown = self.whole.context.fork(), {column.id for column in self.whole.columns(self.shown)}
+        context.columns = {name: column for name, column in context.columns.items() if column.id in shown}
+        return {output.id: output.name for output in context.outputs()}
+
     def needed_ideas(self) -> list[Idea]:
         """Those that are shown, and those whose columns they read."""
         _, ids = needed_for(self.whole.context.assignments, (c.id for c in self.whole.columns(self.shown)))

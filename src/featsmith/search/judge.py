@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from sklearn.utils import get_tags
 
 from featsmith.backends.statistics import Floats
 from featsmith.learn.context import FitContext
 from featsmith.learn.metrics import Metric, Predictions
 from featsmith.learn.models import Model
-from featsmith.learn.splits import cross_validation, related_rows, target_of
+from featsmith.learn.splits import Split, cross_validation, related_rows, target_of
 from featsmith.learn.training import TrainingTable
 from featsmith.search.draft import Branch, Draft
 from featsmith.search.ideas import Unit
@@ -43,21 +44,19 @@ class Gain(NamedTuple):
 
 class Judge:
     def __init__(
-        self,
-        table: TrainingTable,
-        model: Any,
-        metric: Metric,
-        seed: int,
-        each: Callable[..., Iterable[Any]],
-        clips: bool,
+        self, table: TrainingTable, model: Any, metric: Metric, seed: int, each: Callable[..., Iterable[Any]]
     ) -> None:
+        """`each` is `map`, or a thread pool's."""
         assert table.target is not None
         self._table, self._target, self._model, self._metric = table, table.target, model, metric
-        self._seed, self.each, self._clips = seed, each, clips
+        self._seed, self.each = seed, each
+        self.linear = model == "linear" if isinstance(model, str) else not _is_trees(model)
+        # Whether the recipe must end by clipping, filling gaps and scaling, as the judged features are.
+        self.standardises = self.linear or not (isinstance(model, str) or _takes_gaps(model))
         self._y, self._related = target_of(table), related_rows(table)
         rows = len(self._y)
         folds, repeats = (3, 1) if rows >= 6_000 else (4, 1) if rows >= 2_500 else (5, 1) if rows >= 1_200 else (4, 2)
-        self._splits = list(cross_validation(table, folds, seed=seed, repeats=repeats))
+        self._splits = [self._learnable(split) for split in cross_validation(table, folds, seed=seed, repeats=repeats)]
         self._tested = np.concatenate([split.test for split in self._splits])
         related = self._related if table.group is not None and table.time is None else None
         self._piece = np.unique((np.arange(rows) if related is None else related)[self._tested], return_inverse=True)[1]
@@ -132,6 +131,11 @@ class Judge:
         intact, *shuffled = np.nan_to_num(list(self.each(losses, range(len(draft.folds))))).mean(axis=0).tolist()
         return {unit: 100 * (loss - intact) / (abs(intact) or 1.0) for unit, loss in zip(units, shuffled, strict=True)}
 
+    def _learnable(self, split: Split) -> Split:
+        """Without the test rows of a class that training lacks: no feature helps them, and they swamp the loss."""
+        known = np.isin(self._y[split.test], self._y[split.train])
+        return Split(split.train, split.test[known]) if self._target.classes and known.any() else split
+
     def _features(self, branch: Branch, units: Sequence[Unit]) -> tuple[pl.DataFrame, pl.DataFrame]:
         assert branch.held_out is not None
         if not (columns := branch.columns(units)):
@@ -140,7 +144,7 @@ class Judge:
             )
         training = branch.training(columns)
         held_out = branch.held_out[training.columns]
-        if self._clips:
+        if self.standardises:
             ranges = zip(held_out, training.min().row(0), training.max().row(0), strict=True)
             held_out = held_out.with_columns(pl.col(s.name).clip(a, b) for s, a, b in ranges if s.dtype == pl.Float64)
         return training, held_out
@@ -172,6 +176,15 @@ class Judge:
             for unit, weight in zip(owners, weights / (weights.sum() or 1.0), strict=False):
                 shares[unit] += weight / len(models)
         return shares
+
+
+def _is_trees(estimator: Any) -> bool:
+    final = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
+    return hasattr(type(final), "feature_importances_") or "max_depth" in final.get_params()
+
+
+def _takes_gaps(estimator: Any) -> bool:
+    return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.allow_nan
 
 
 def _pooled(predictions: Sequence[Predictions]) -> Predictions:

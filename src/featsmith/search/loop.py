@@ -1,23 +1,17 @@
 """The search itself: choose a start, confirm each family's proposals in turn, and prune."""
 
-import os
-import time
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
-import numpy as np
-
-from featsmith.backends.sql.support import runs_in
-from featsmith.errors import FeatsmithError
 from featsmith.learn.training import TrainingTable
 from featsmith.progress import announce
 from featsmith.search.assemble import assemble
 from featsmith.search.budget import Budget
-from featsmith.search.draft import Draft
+from featsmith.search.contest import Bout, Contest, portable
 from featsmith.search.families import arithmetic, flags, groups, neighbours, score, starts, words
 from featsmith.search.findings import Findings, Trial
-from featsmith.search.ideas import Idea, Proposal, Unit
-from featsmith.search.judge import Gain, Judge
+from featsmith.search.ideas import Idea, Proposal
+from featsmith.search.judge import Judge
+from featsmith.search.prune import prune
 from featsmith.search.survey import Survey
 
 # Plain features come first, so that a learnt one is kept only for what it adds to them.
@@ -31,150 +25,75 @@ _FAMILIES: dict[str, Callable[[Survey], Iterator[Proposal]]] = {
     "sparse crosses": groups.all_pairs,
     "neighbours": neighbours.propose,
 }
-# No change is kept unless the model then beats a constant by so many standard errors: noise gets no features.
-_BAR_OVER_CONSTANT = 2.5
+_STAGES = len(_FAMILIES) + 2
 
 
-class _Judged(NamedTuple):
-    proposal: Proposal
-    gain: Gain
-    kept: bool
+def search(table: TrainingTable, judge: Judge, budget: Budget) -> Findings:
+    announce("Choosing how to encode the columns", 0, _STAGES)
+    contest = _start(table, judge, budget)
+    if budget.allows(2):
+        survey = Survey(table, contest.draft, contest.outcome, judge.linear)
+        if table.time is not None:
+            _drop_the_calendar(contest, survey)
+        for done, (name, family) in enumerate(_FAMILIES.items(), 1):
+            announce(f"Trying {name}", done, _STAGES)
+            for proposal in family(survey) if budget.allows(1.5) else ():
+                if contest.confirm(proposal):
+                    survey.update(contest.draft, contest.outcome)
+                if not budget.allows(1.5):
+                    break
+    announce("Pruning", _STAGES - 1, _STAGES)
+    prune(contest, in_time=table.time is not None)
+    return _findings(contest)
 
 
-class Search:
-    def __init__(self, table: TrainingTable, judge: Judge, budget: Budget, linear: bool, standardise: bool) -> None:
-        self._table, self._judge, self._budget = table, judge, budget
-        self._linear, self._standardise = linear, standardise
-        self._history: list[_Judged] = []
+def _start(table: TrainingTable, judge: Judge, budget: Budget) -> Contest:
+    blank = judge.blank()
+    unpacked = blank.extended(portable(list(starts.unpacking(table)), blank, budget), judge.each)
+    room = min(200, budget.columns) - unpacked.width
+    plainest, *rivals = starts.starts(unpacked, judge.linear, room)
+    contest = Contest(judge, budget, unpacked, plainest.ideas)
+    for rival in rivals:
+        contest.confirm(rival, unpacked)
+    return contest
 
-    def run(self) -> Findings:
-        announce("Choosing how to encode the columns", 0, len(_FAMILIES) + 2)
-        self._start()
-        if self._budget.allows(1.5):
-            survey = Survey(self._table, self._draft, self._outcome, self._linear)
-            for done, (name, family) in enumerate(_FAMILIES.items(), 1):
-                if name in os.environ.get("OFF", "").split(","):
-                    continue
-                announce(f"Trying {name}", done, len(_FAMILIES) + 2)
-                for proposal in family(survey) if self._budget.allows(1.5) else ():
-                    if self._budget.allows() and self._confirm(proposal, self._draft):
-                        survey.update(self._draft, self._outcome)
-        announce("Pruning", len(_FAMILIES) + 1, len(_FAMILIES) + 2)
-        self._prune()
-        return self._findings()
 
-    def _start(self) -> None:
-        blank = self._judge.blank()
-        unpacked = blank.extended(self._portable(blank, list(starts.unpacking(self._table))), self._judge.each)
-        first, *rivals = starts.starts(unpacked.whole, self._linear, min(200, self._budget.columns) - unpacked.width)
-        began = time.monotonic()
-        self._draft = unpacked.extended(first.ideas, self._judge.each)
-        self._outcome = self._judge.outcome(self._draft)
-        self._budget.confirmation = time.monotonic() - began
-        self._constant = self._judge.constant()
-        for rival in rivals:
-            if self._budget.allows():
-                self._confirm(rival, unpacked)
+def _drop_the_calendar(contest: Contest, survey: Survey) -> None:
+    """Columns that only name the date let a model memorise days that will not come again."""
+    draft = contest.draft
+    lasting = [unit for unit in draft.shown if not survey.is_calendar(unit)]
+    if lasting and len(lasting) < len(draft.shown):
+        description = "no columns that only name the date"
+        if contest.challenge(draft.showing(lasting), description, (), lambda gain: gain.evidence > 0, drifts=True):
+            survey.forget_the_calendar()
+            survey.update(contest.draft, contest.outcome)
 
-    def _portable(self, draft: Draft, ideas: list[Idea]) -> list[Idea]:
-        if (dialect := self._budget.portable) is None:
-            return ideas
-        branch = draft.whole.extended(ideas)
-        return [idea for idea in ideas if runs_in(dialect, branch.context.program(branch.made[idea]))]
 
-    def _confirm(self, proposal: Proposal, base: Draft) -> bool:
-        began = time.monotonic()
-        try:
-            if not (ideas := self._portable(base, list(proposal.ideas))):
-                return False
-            rival = base.extended(ideas, self._judge.each)
-        except FeatsmithError:
-            # A step can refuse one fold's rows, such as a pair of columns with too many levels.
-            if os.environ.get("V"):
-                raise
-            return False
-        mid = time.monotonic()
-        kept = self._adopt_if_better(rival, proposal)
-        self._budget.confirmation = time.monotonic() - began
-        if os.environ.get("V"):
-            print(
-                "  ",
-                "+" if kept else "-",
-                proposal.description[:50],
-                np.round(self._history[-1].gain, 2),
-                f"{mid - began:.2f}+{time.monotonic() - mid:.2f}s",
-                [i.description for i in ideas][:6] if proposal.bar != 0 else "",
-            )
-        return kept
+def _findings(contest: Contest) -> Findings:
+    draft = contest.draft
+    needed, names = draft.needed_ideas(), draft.feature_names()
 
-    def _adopt_if_better(self, rival: Draft, proposal: Proposal) -> bool:
-        outcome = self._judge.outcome(rival)
-        gain = self._judge.gain(self._outcome, outcome)
-        kept = gain.evidence > proposal.bar and self._judge.gain(self._constant, outcome).evidence > _BAR_OVER_CONSTANT
-        self._history.append(_Judged(proposal, gain, kept))
-        if kept:
-            self._draft, self._outcome = rival, outcome
-        return kept
-
-    def _prune(self) -> None:
-        """Halve the features for as long as that costs nothing, and in any case to within the limit."""
-        while self._draft.width > self._budget.columns:
-            self._draft = self._draft.showing(self._strongest(max(self._budget.columns, self._draft.width // 3)))
-            self._outcome = self._judge.outcome(self._draft)
-        misses, most = 0, self._draft.width
-        while most > 1 and misses < int(os.environ.get("PM", 2)) and self._budget.allows():
-            most = most // 2 if most < 24 or not misses else most // 3
-            rival = self._draft.showing(self._strongest(most))
-            if not rival.shown:
-                break
-            kept = self._adopt_if_better(
-                rival,
-                Proposal(f"keeping only the {rival.width} strongest features", (), float(os.environ.get("PB", 0.0))),
-            )
-            misses = 0 if kept else misses + 1
-            if self._history[-1].gain.evidence < -3:
-                misses += 1
-            if os.environ.get("V"):
-                print("  ", "+" if kept else "-", "prune", rival.width, np.round(self._history[-1].gain, 2))
-
-    def _strongest(self, columns: int) -> list[Unit]:
-        draft = self._draft
-        importance = self._outcome.importance or self._judge.contributions(draft, self._outcome, draft.shown)
-        widths = {unit: len(draft.whole.columns([unit])) for unit in draft.shown}
-        chosen: list[Unit] = []
-        for unit in sorted(draft.shown, key=lambda unit: -importance[unit] / widths[unit] ** 0.5):
-            if widths[unit] <= columns:
-                chosen.append(unit)
-                columns -= widths[unit]
-        return chosen
-
-    def _findings(self) -> Findings:
-        draft = self._draft
-        shown, needed = draft.whole.columns(draft.shown), draft.needed_ideas()
-        visible = draft.whole.context.fork()
-        visible.columns = {column.name: column for column in visible.columns.values() if column in shown}
-        visible.retired = set()
-        final_name = {output.id: output.name for output in visible.outputs()}
-
-        def trial(judged: _Judged) -> Trial:
-            ideas = [idea for idea in judged.proposal.ideas if idea in needed] or judged.proposal.ideas
-            made = draft.whole.columns(idea for idea in ideas if idea in draft.shown)
-            description = ideas[0].description if len(ideas) == 1 else judged.proposal.description
-            code = ",\n".join(repr(idea.step) for idea in ideas)
-            return Trial(
-                description, code, tuple(final_name[c.id] for c in made), judged.gain.percent, judged.gain.noise
-            )
-
-        def lasted(judged: _Judged) -> bool:
-            return judged.kept and (not judged.proposal.ideas or any(idea in needed for idea in judged.proposal.ideas))
-
-        new = [unit for unit in draft.shown if isinstance(unit, Idea)]
-        measured = self._judge.contributions(draft, self._outcome, new) if new else {}
-        return Findings(
-            steps=assemble(draft, self._standardise),
-            kept=[trial(judged) for judged in self._history if lasted(judged)],
-            rejected=[trial(judged) for judged in self._history if not lasted(judged)],
-            contributions={
-                final_name[c.id]: share for unit, share in measured.items() for c in draft.whole.columns([unit])
-            },
+    def trial(bout: Bout) -> Trial:
+        ideas = [idea for idea in bout.ideas if idea in needed] or bout.ideas
+        made = draft.whole.columns(idea for idea in ideas if idea in draft.shown)
+        return Trial(
+            description=ideas[0].description
+            if len(ideas) == 1 and len(ideas[0].description) < 80
+            else bout.description,
+            code=",\n".join(repr(idea.step) for idea in ideas),
+            features=tuple(names[column.id] for column in made),
+            gain=bout.gain.percent,
+            noise=bout.gain.noise,
         )
+
+    def lasted(bout: Bout) -> bool:
+        return bout.won and (not bout.ideas or any(idea in needed for idea in bout.ideas))
+
+    new = [unit for unit in draft.shown if isinstance(unit, Idea)]
+    measured = contest.judge.contributions(draft, contest.outcome, new) if new else {}
+    return Findings(
+        steps=assemble(draft, contest.judge.standardises),
+        kept=[trial(bout) for bout in contest.history if lasted(bout)],
+        rejected=[trial(bout) for bout in contest.history if not lasted(bout)],
+        contributions={names[c.id]: rise for unit, rise in measured.items() for c in draft.whole.columns([unit])},
+    )

@@ -12,12 +12,12 @@ from sklearn.base import clone
 
 from featsmith.backends.statistics import Floats
 from featsmith.learn.folds import FOLD
-from featsmith.learn.splits import target_of
+from featsmith.learn.splits import repeated_rows, target_of
 from featsmith.learn.step import Step
 from featsmith.learn.training import TrainingTable, in_memory
 from featsmith.search import screen
 from featsmith.search.draft import Draft
-from featsmith.search.ideas import Idea
+from featsmith.search.ideas import Idea, Unit
 from featsmith.search.judge import Outcome
 from featsmith.search.screen import Codes, Signal
 from featsmith.steps.scorecard.model import Term, build_terms, fit_terms, table_key
@@ -29,6 +29,7 @@ from featsmith.table.schema import Variable
 MOST_MODELLED = 160
 MOST_PAIRED = 48
 _MOST_CLASSES = 10
+_FEWEST_VISITS = 30
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,12 @@ class Survey:
         sees = context.folds().sees
         self._fold = in_memory(context.rows, [FOLD.id])[FOLD.id].to_numpy().astype(int)
         self._seen = sees.T[self._fold]
+        copies = repeated_rows(table)
+        # A row's copy would pass for evidence about every cell that holds the two.
+        self._repeated = (
+            np.zeros(self.rows, bool) if copies is None else ~pl.Series(copies).is_first_distinct().to_numpy()
+        )
+        self._forgotten: set[str] = set()
         self._considered: set[str] = set()
         self._known: dict[Hashable, tuple[str, Source]] = {}
         self.link: Link | None = "logit" if self.target.classes else None
@@ -76,9 +83,9 @@ class Survey:
             if column.name not in self._considered and column.kind != "text":
                 self._considered.add(column.name)
                 self._admit(Source(column, frame[column.id]))
-        usable = dict(self._known.values())
+        usable = {name: source for name, source in self._known.values() if name not in self._forgotten}
         if len(usable) > MOST_MODELLED:
-            plain = screen.tidy(self.outcomes)
+            plain = self.tidy(self.outcomes)
             alone = {name: screen.signal(self._codes(source, 10), plain).share for name, source in usable.items()}
             best = set(sorted(alone, key=lambda name: -alone[name] - self._importance.get(name, 0))[:MOST_MODELLED])
             usable = {name: source for name, source in usable.items() if name in best}
@@ -126,10 +133,14 @@ class Survey:
                 taken[term.column] = taken.get(term.column, 0.0) + effect
         return Additive(expected, losses, (self.outcomes - expected) / self._noise(expected), strengths, taken)
 
+    def tidy(self, residuals: Floats) -> Floats:
+        """Ready for screening."""
+        return screen.tidy(np.where(self._repeated[:, None], np.nan, residuals))
+
     def residuals(self, *restored: str) -> Floats:
         """What the additive model leaves, with these columns' own effects put back."""
         taken = self.additive.taken
-        return screen.tidy(self.additive.residuals + sum(taken[name] for name in restored if name in taken))
+        return self.tidy(self.additive.residuals + sum(taken[name] for name in restored if name in taken))
 
     @property
     def model_expected(self) -> Floats:
@@ -138,7 +149,7 @@ class Survey:
     @cached_property
     def model_residuals(self) -> Floats:
         """What the user's model leaves."""
-        return screen.tidy((self.outcomes - self.model_expected) / self._noise(self.additive.expected))
+        return self.tidy((self.outcomes - self.model_expected) / self._noise(self.additive.expected))
 
     @cached_property
     def ranked(self) -> list[str]:
@@ -188,31 +199,48 @@ class Survey:
         return {column: values[column.id].cast(pl.Float64).to_numpy() for column in columns}
 
     def names_the_date(self, name: str) -> bool:
-        """With a split by time, whether the latest rows mostly have values that the earlier ones never had."""
-        if self.table.time is None:
-            return False
-        source, late = self.sources[name], self._latest
-        if source.numeric and not source.few_values:
-            early = source.numbers[~late & source.present]
-            novel = (source.numbers[late] > early.max(initial=-np.inf)) | (
-                source.numbers[late] < early.min(initial=np.inf)
-            )
-        else:
-            novel = ~np.isin(source.key().codes[late], source.key().codes[~late])
-        return bool(late.any() and novel.mean() > 0.5)
+        """With a split by time, whether a column tells little but when a row is from."""
+        return name in self._calendar
+
+    def is_calendar(self, unit: Unit) -> bool:
+        return all(self.names_the_date(name) for name in self._names_behind(unit))
+
+    def forget_the_calendar(self) -> None:
+        self._forgotten = self._calendar
 
     @cached_property
-    def _latest(self) -> np.ndarray:
-        assert self.table.time is not None
-        rank = self.table.frame[self.table.time.id].rank("min").fill_null(self.rows)
-        return (rank > 0.75 * self.rows).to_numpy()
+    def _calendar(self) -> set[str]:
+        """Columns whose latest values are mostly new, and those that a short stretch of time all but fixes."""
+        if self.table.time is None:
+            return set()
+        rank = self.table.frame[self.table.time.id].rank("min").fill_null(self.rows).to_numpy()
+        order, late, found = np.argsort(rank, kind="stable"), rank > 0.75 * self.rows, set()
+        for name, column in self.columns.items():
+            if column.kind == "text" or not late.any() or late.all():
+                continue
+            source = Source(column, self.values[name])
+            codes = source.key().codes
+            if source.numeric and not source.few_values:
+                novel = (codes[late] > codes[~late].max()) | (codes[late] < codes[~late].min())
+            else:
+                novel = ~np.isin(codes[late], codes[~late])
+            # A weekday comes round many times, and a day of the month only a few.
+            visits = np.count_nonzero(np.diff(codes[order])) / (codes.max() + 1)
+            if (novel.mean() > 0.5 and (source.numeric or visits < 2)) or (
+                visits < _FEWEST_VISITS and codes.max() > 7 and np.mean(np.diff(codes[order]) == 0) > 0.8
+            ):
+                found.add(name)
+        return found
+
+    def _names_behind(self, unit: Unit) -> list[str]:
+        encoded = unit if isinstance(unit, str) else unit.encodes
+        return [encoded] if encoded else [column.name for column in self.draft.whole.made[unit]]
 
     @cached_property
     def _importance(self) -> dict[str, float]:
         shares: dict[str, float] = {}
         for unit, share in self._outcome.importance.items():
-            encoded = unit if isinstance(unit, str) else unit.encodes
-            names = [encoded] if encoded else [column.name for column in self.draft.whole.made[unit]]
+            names = self._names_behind(unit)
             for name in names:
                 shares[name] = shares.get(name, 0.0) + share / len(names)
         return shares

@@ -31,16 +31,18 @@ class _Candidate(NamedTuple):
 def propose(survey: Survey) -> Iterator[Proposal]:
     """Then once more on what was kept, which gives features of three or four columns."""
     before = set(survey.sources)
-    numbers = survey.numbers(len(before))
+    numbers = [name for name in survey.numbers(len(before)) if not survey.names_the_date(name)]
     pairs = list(combinations(numbers[:_STRONGEST], 2))
     pairs += [pair for _, pair in survey.pairs[:20] if set(pair) <= set(numbers) and pair not in pairs]
     yield from _best(survey, pairs, "arithmetic on pairs of numbers")
     kept = [name for name in survey.numbers(_STRONGEST) if name not in before][:3]
-    others = [name for name in survey.numbers(_STRONGEST + 3) if name in before]
+    others = [name for name in survey.numbers(_STRONGEST + 3) if name in numbers]
     yield from _best(survey, [(a, b) for a in kept for b in others], "arithmetic on three numbers")
 
 
 def _best(survey: Survey, pairs: list[tuple[str, str]], description: str) -> Iterator[Proposal]:
+    # Sums and ratios of places in a cycle, such as hour and weekday, mean nothing.
+    pairs = [pair for pair in pairs if not any(survey.columns[name].field.period for name in pair)]
     forms = {pair: _forms(*(survey.sources[name] for name in pair)) for pair in pairs}
     formulas = [formula for options in forms.values() for formula in options.values()]
     if not formulas:
@@ -58,9 +60,7 @@ def _best(survey: Survey, pairs: list[tuple[str, str]], description: str) -> Ite
         apart = [screen.signal(survey.sources[name].key(16).codes, together).share for name in pair]
         grid = screen.joined(*(survey.sources[name].key(8).codes for name in pair))
         # A formula must tell more than either column, and most of what their grid tells, or it is a mere stand-in.
-        rivals = [(survey.sources[name].key(16).codes, 1.3) for name in pair] + [
-            (grid, float(os.environ.get("AG", 0.7)))
-        ]
+        rivals = [(survey.sources[name].key(16).codes, 1.3) for name in pair] + [(grid, 0.7)]
         floors = [max(weight * screen.signal(c, r).share for c, weight in rivals) for r in (missed, additive)]
         found = []
         for name, formula in options.items():
@@ -87,7 +87,7 @@ def _best(survey: Survey, pairs: list[tuple[str, str]], description: str) -> Ite
         if len(ideas) == _MOST_OFFERED:
             break
     if ideas:
-        yield Proposal(description, tuple(ideas), bar=float(os.environ.get("AB", 0.5)))
+        yield Proposal(description, tuple(ideas), bar=0.5)
 
 
 def _forms(a: Source, b: Source) -> dict[str, str]:

@@ -88,8 +88,8 @@ def _set(survey: Survey, name: str, residuals: Floats) -> Idea | None:
     if found.evidence < 6 or found.share < _SHARE_OF_EFFECT * max(screen.signal(c, residuals).share for c in rivals):
         return None
     values = [_short(value) if source.numeric else value for value in key.levels.gather(chosen)]
-    label = f"{name}_is_{slug(values[0])}" if len(values) == 1 else f"{name}_in_{'_'.join(map(slug, values[:4]))}"
-    step = IsIn(name, values=values, name=label + "_etc" * (len(values) > 4))
+    label = f"{name}_is_{'_or_'.join(map(slug, values))}"
+    step = IsIn(name, values=values, name=label if len(label) < len(name) + 28 else f"{name}_in_{len(values)}_values")
     return Idea(step, f"whether {name} is {' or '.join(map(str, values))}", builds_on=True)
 
 

@@ -61,9 +61,6 @@ def all_pairs(survey: Survey) -> Iterator[Proposal]:
     pairs = list(combinations(large, 2))
     counts = [Idea(CountEncode(pair), f"how common each {' and '.join(pair)} are together") for pair in pairs]
     yield Proposal("counts of all pairs of large categories", tuple(counts))
-    if survey.target.task != "multiclass" and not survey.linear:
-        means = [Idea(TargetEncode(pair), f"the mean target by {' and '.join(pair)}") for pair in pairs]
-        yield Proposal("the mean target by all pairs of large categories", tuple(means))
 
 
 def statistics(survey: Survey) -> Iterator[Proposal]:

@@ -1,6 +1,5 @@
 """The mean target of the nearest rows: on a pair that forms a map, and on the strongest numbers."""
 
-import os
 from collections.abc import Iterator
 from itertools import combinations
 
@@ -25,15 +24,13 @@ def propose(survey: Survey) -> Iterator[Proposal]:
     steps = [NeighbourTarget(numbers[:size], k=[20] if many_classes else [5, 30]) for size in sizes if size > 1]
     if steps:
         evidence, _, step = max((_blends(survey, step), -index, step) for index, step in enumerate(steps))
-        if os.environ.get("V"):
-            print("   blend", evidence)
         if evidence > 3:
             yield _proposal(step)
 
 
 def _proposal(step: NeighbourTarget) -> Proposal:
     description = f"the mean target of the nearest rows by {', '.join(step.named_columns())}"
-    return Proposal(description, (Idea(step, description),))
+    return Proposal("the mean target of the nearest rows", (Idea(step, description),))
 
 
 def _map(survey: Survey, numbers: list[str]) -> tuple[str, str] | None:

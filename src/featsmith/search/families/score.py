@@ -47,20 +47,23 @@ def propose(survey: Survey) -> Iterator[Proposal]:
     large = large_categories(survey)
     if len(large) > 2:
         attempt([joint for pair in combinations(large, 2) if (joint := _Joint("tables", pair)) not in joints])
-    for _ in range(_ROUNDS - 1):
+    # Each class has its own score, and multiplies the cost.
+    for _ in range(_ROUNDS - 1 if survey.outcomes.shape[1] == 1 else 1):
         if not attempt(_screened(survey, fitted, joints)):
             break
-    if os.environ.get("V"):
-        print("   score", survey.link, len(columns), joints, survey.additive.losses.mean(), fitted.losses.mean())
     options = _options(joints)
     step = Scorecard(columns, link="log" if survey.link == "log" else "auto", **options)
     verb = "multiplying" if survey.link == "log" else "adding"
-    terms = f"{len(columns)} columns" + (f" and {len(joints)} combinations" if joints else "")
+    terms = _count(len(columns), "column") + (f" and {_count(len(joints), 'combination')}" if joints else "")
     ideas = [Idea(step, f"a scorecard, {verb} points for {terms}")]
     if _ordered_classes(survey):
         ordinal = Scorecard(columns, link="identity", name="rank_score", **options)
         ideas.append(Idea(ordinal, f"a scorecard of the class's rank, from {terms}"))
-    yield Proposal("a scorecard", tuple(ideas), bar=float(os.environ.get("SB", 0.0)))
+    yield Proposal("a scorecard", tuple(ideas), bar=0.0, may_stand_alone=not survey.linear)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _options(joints: list[_Joint]) -> dict[str, list[tuple[str, ...]]]:
@@ -95,7 +98,7 @@ def _ordered_classes(survey: Survey) -> bool:
 
 def _screened(survey: Survey, fitted: Additive, present: list[_Joint]) -> list[_Joint]:
     """The few terms that best explain what is left, each judged after those before it."""
-    residuals, keys = screen.tidy(fitted.residuals), survey.keys(14)
+    residuals, keys = survey.tidy(fitted.residuals), survey.keys(14)
     numbers = [name for name in survey.numbers(14) if not survey.names_the_date(name)]
     pairs = dict.fromkeys([*combinations(keys, 2), *(pair for _, pair in survey.pairs[:30])])
     candidates = [_Joint("tables", pair) for pair in pairs]

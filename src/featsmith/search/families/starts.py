@@ -7,7 +7,7 @@ import polars as pl
 from featsmith.learn.splits import repeated_rows
 from featsmith.learn.step import Step
 from featsmith.learn.training import TrainingTable
-from featsmith.search.draft import Branch
+from featsmith.search.draft import Draft
 from featsmith.search.ideas import Idea, Proposal
 from featsmith.steps.categories import CountEncode, OneHot, Ordinal
 from featsmith.steps.network import IpParts
@@ -46,14 +46,20 @@ def _span(times: pl.Series) -> float:
     return float(seconds.max() - seconds.min()) / 86_400
 
 
-def starts(unpacked: Branch, linear: bool, room: int) -> list[Proposal]:
+def starts(unpacked: Draft, linear: bool, room: int) -> list[Proposal]:
     """Rival encodings of the categories, the plainest first. None is to make more than `room` columns."""
-    columns = [c for c in unpacked.context.columns.values() if c.kind in ("category", "ordered", "address")]
-    frame = unpacked.training(columns) if columns else pl.DataFrame()
-    # A column of ids has nothing to encode, and a rare one may be absent from a fold.
-    counts = {c: frame[c.id].value_counts(name="rows")["rows"] for c in columns}
-    levels = {c: len(counts[c]) for c in columns if 1 < len(counts[c]) < 0.95 * frame.height or len(counts[c]) == 2}
-    classes = len(unpacked.context.target.classes)
+    # A category that one fold's rows do not give rise to, such as an IPv6 subnet, cannot be encoded there.
+    columns = [
+        column
+        for column in unpacked.whole.context.columns.values()
+        if column.kind in ("category", "ordered", "address")
+        and all(column.name in fold.context.columns for fold in unpacked.folds)
+    ]
+    frame = unpacked.whole.training(columns) if columns else pl.DataFrame()
+    levels = {column: frame[column.id].n_unique() for column in columns}
+    # A constant, or a column of ids, has nothing to encode.
+    levels = {column: size for column, size in levels.items() if size == 2 or 2 < size < 0.9 * frame.height}
+    classes = len(unpacked.whole.context.target.classes)
     per_mean = classes if classes > 2 else 1
     averaged = per_mean * len(levels) <= room // 2
 
@@ -93,7 +99,7 @@ def starts(unpacked: Branch, linear: bool, room: int) -> list[Proposal]:
             spread += [idea for column in large for idea in (*means(column), count(column))]
             if len(large) < len(several):
                 rivals["indicators for small categories, and the mean target by large ones"] = spread
-    return [Proposal(description, tuple(ideas), bar=0.0) for description, ideas in rivals.items()]
+    return [Proposal(description, tuple(ideas), bar=0.3) for description, ideas in rivals.items()]
 
 
 def _idea(step: Step, description: str, column: Variable) -> Idea:

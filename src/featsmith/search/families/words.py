@@ -33,7 +33,7 @@ def propose(survey: Survey) -> Iterator[Proposal]:
 
 
 def _is_wordy(survey: Survey, name: str) -> bool:
-    if survey.columns[name].kind != "category":
+    if survey.columns[name].kind != "category" or survey.columns[name] not in survey.table.inputs:
         return False
     levels = survey.sources[name].key().levels
     return len(levels) > 30 and 2 * levels.str.contains(r"\w\W+\w").sum() > len(levels)

@@ -60,6 +60,8 @@ class Scorecard(Step):
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Feature]:
         used = self._used(columns, context)
+        if not used:
+            return
         link: Link = "logit" if context.target.classes else "identity"
         link = link if self.link == "auto" else self.link
         wanted = outcomes(context) if link == "logit" else {"": TARGET}

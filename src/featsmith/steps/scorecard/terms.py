@@ -80,7 +80,7 @@ class Source:
     def _trend(self) -> Floats:
         """What counts as a straight line, at the knots: the value itself, or its normal score if it is skewed."""
         spread = self._sorted.std()
-        if not 0 < spread < np.inf:
+        if len(self.knots) == 1 or not 0 < spread < np.inf:
             return np.zeros(len(self.knots))
         trend = (self.knots - self._sorted.mean()) / spread
         if abs(np.mean(((self._sorted - self._sorted.mean()) / spread) ** 3)) > 2:
