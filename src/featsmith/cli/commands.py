@@ -8,26 +8,23 @@ from typer import Argument, Exit, Option, Typer
 
 from featsmith import __version__
 from featsmith.cli import options as o
+from featsmith.cli.help import Command, Group, examples
 from featsmith.cli.options import flag, reads_a_table
 from featsmith.cli.terminal import show, show_code, show_data, showing_progress, tell, tell_lines
+from featsmith.report.wording import count
 
 Dialect = Literal["duckdb", "postgres", "sqlite", "spark"]
 Folder = Annotated[Path, flag("The folder to write in.", "--out", "-o", value="DIR")]
 
 
-def _examples(*commands: str) -> str:
-    return "\n\n".join(["[bold]Examples[/bold]", *(f"featsmith {command}" for command in commands)])
-
-
 app = Typer(
+    cls=Group,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode="rich",
     context_settings={"help_option_names": ["--help", "-h"]},
-    epilog=_examples(
-        "demo", "fit flights.csv --target late", "apply featsmith-out/recipe.json new.csv -o features.csv"
-    ),
+    epilog=examples("demo", "fit flights.csv --target late", "apply featsmith-out/recipe.json new.csv -o features.csv"),
 )
 
 
@@ -40,13 +37,13 @@ def _show_version(asked: bool) -> None:
 @app.callback()
 def featsmith(
     version: Annotated[
-        bool, Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+        bool, Option("--version", help="Show the version.", metavar="", callback=_show_version, is_eager=True)
     ] = False,
 ) -> None:
     """From a raw table to features that are shown to help, as one recipe file that runs anywhere."""
 
 
-@app.command(epilog=_examples("demo", "demo --model linear --out linear-demo"))
+@app.command(cls=Command, epilog=examples("demo", "demo --model linear --out linear-demo"))
 def demo(out: Folder = Path("featsmith-demo"), model: o.Model = "trees", as_json: o.AsJson = False) -> None:
     """Try the main job on a simulated network log."""
     tell("Looking for features that tell attacks from ordinary traffic in a simulated network log.")
@@ -68,11 +65,12 @@ def demo(out: Folder = Path("featsmith-demo"), model: o.Model = "trees", as_json
 
 
 @app.command(
-    epilog=_examples(
+    cls=Command,
+    epilog=examples(
         "fit flights.csv --target late --drop air_time --time departure",
-        "fit visits.xlsx --target ill --group patient --model linear --out linear",
+        "fit visits.xlsx --target ill --group patient --model linear",
         "fit june.parquet --target late --recipe may/recipe.json --out june",
-    )
+    ),
 )
 @reads_a_table()
 def fit(
@@ -133,7 +131,8 @@ def fit(
 
 
 @app.command(
-    epilog=_examples("apply recipe.json new.csv -o features.parquet", "apply recipe.json new.xlsx -o f.csv --keep id")
+    cls=Command,
+    epilog=examples("apply recipe.json new.csv -o features.parquet", "apply recipe.json new.xlsx -o f.csv --keep id"),
 )
 @reads_a_table("like")
 def apply(
@@ -166,10 +165,12 @@ def apply(
         )
     if done.novelties:
         tell_lines("New in this data:", *(f"  {novelty}" for novelty in done.novelties))
-    tell_lines(f"Wrote {done.rows:,} row(s) of {len(done.features):,} feature(s) to {out}")
+    tell_lines(f"Wrote {count(done.rows, 'row')} of {count(len(done.features), 'feature')} to {out}")
 
 
-@app.command(epilog=_examples("profile flights.csv", "profile flights.csv --target late --out profile.html"))
+@app.command(
+    cls=Command, epilog=examples("profile flights.csv", "profile flights.csv --target late --out profile.html")
+)
 @reads_a_table()
 def profile(
     reading: Any,
@@ -195,10 +196,11 @@ def profile(
 
 
 @app.command(
-    epilog=_examples(
+    cls=Command,
+    epilog=examples(
         "compare flights.csv --target late mine.json featsmith-out/recipe.json",
         "compare flights.csv --target late mine.json --model linear --metric roc_auc",
-    )
+    ),
 )
 @reads_a_table()
 def compare(
@@ -222,6 +224,8 @@ def compare(
     """Cross-validate recipes beside the baseline, on the same folds.
 
     Each recipe's steps are fitted afresh inside every fold.
+
+    A recipe that fit found in these same rows has an advantage here: trust fit's own verdict for it.
     """
     with showing_progress():
         from featsmith.jobs import learning
@@ -244,7 +248,7 @@ def compare(
     show(comparison, as_json)
 
 
-@app.command("show", epilog=_examples("show recipe.json", "show recipe.json --python"))
+@app.command("show", cls=Command, epilog=examples("show recipe.json", "show recipe.json --python"))
 def describe(
     recipe: o.RecipeFile,
     python: Annotated[bool, flag("Print the steps as Python to paste and edit.", "--python")] = False,
@@ -261,7 +265,10 @@ def describe(
         show(Description(recipe), as_json)
 
 
-@app.command(epilog=_examples("sql recipe.json --dialect postgres --table analytics.flights --keep id > features.sql"))
+@app.command(
+    cls=Command,
+    epilog=examples("sql recipe.json --dialect postgres --table analytics.flights --keep id > features.sql"),
+)
 def sql(
     recipe: o.RecipeFile,
     dialect: Annotated[Dialect, flag("duckdb, postgres, sqlite or spark.", value="DIALECT")],

@@ -11,7 +11,7 @@ from typer import Argument, BadParameter, Option
 ROWS, JUDGING, SEARCH, READING = "Columns and rows", "Judging", "The search", "Reading the file"
 
 
-def flag(help: str, *names: str, value: str | None = None, panel: str | None = None) -> Any:
+def flag(help: str, *names: str, value: str = "", panel: str | None = None) -> Any:
     return Option(*names, help=help, metavar=value, rich_help_panel=panel)
 
 
@@ -42,9 +42,7 @@ Metric = Annotated[
     str | None,
     flag("A scikit-learn metric, such as roc_auc. Otherwise log loss or RMSE.", value="NAME", panel=JUDGING),
 ]
-Seed = Annotated[
-    int, Option(help="The seed of every random choice.", metavar="N", min=0, max=2**32 - 1, rich_help_panel=JUDGING)
-]
+Seed = Annotated[int, flag("The seed of every random choice.", value="N", panel=JUDGING)]
 
 
 def _reading(

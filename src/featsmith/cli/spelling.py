@@ -11,8 +11,9 @@ _OPTIONS = (
 )
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
 _VALUE = rf"{_QUOTED}|\[(?:{_QUOTED}|[^]['\"])*\]|\{{(?:{_QUOTED}|[^}}{{'\"])*\}}|True|False|\d+"
-# What stands in quotes by itself is the user's own text, and is passed over.
-_MENTION = re.compile(rf"(?<!\w)(?:{_QUOTED})|(?<![\w(])({_OPTIONS.replace(' ', '|')})=({_VALUE}|(?=[\s.,]|$))")
+# The user's own text stands in quotes, and a call is Python to copy.
+_PASSED_OVER = rf"(?<!\w)(?:{_QUOTED})|(?<=\w)\([^()]*\)"
+_MENTION = re.compile(rf"{_PASSED_OVER}|\b({_OPTIONS.replace(' ', '|')})=({_VALUE}|(?=[\s.,]|$))")
 
 
 def with_flags(message: str) -> str:

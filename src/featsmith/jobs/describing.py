@@ -7,6 +7,7 @@ from featsmith.backends.sql.support import DIALECTS, runs_in
 from featsmith.evaluate.results import Result
 from featsmith.fitted.explain import explain
 from featsmith.fitted.recipe import load
+from featsmith.report.wording import count
 
 
 class Description(Result):
@@ -17,7 +18,9 @@ class Description(Result):
         self._dialects = [dialect for dialect in DIALECTS if runs_in(dialect, fitted.program)]
         target, steps = fitted.content.target, [stored.step for stored in fitted.content.steps]
         purpose = f", to predict {target.name or 'the target'!r} ({target.task})" if target else ""
-        self.heading = f"{len(fitted.feature_names):,} feature(s) from {len(fitted.inputs):,} column(s){purpose}."
+        self.heading = (
+            f"{count(len(fitted.feature_names), 'feature')} from {count(len(fitted.inputs), 'column')}{purpose}."
+        )
         self.notes = (
             f"Steps: {', '.join(steps) or 'none'}.",
             f"Runs as SQL in: {', '.join(self._dialects) or 'no dialect'}.",

@@ -46,9 +46,7 @@ def demo(out: Path, **options: Any) -> Study:
 def compare(data: Path, target: str, recipes: Sequence[Path], reading: ReadOptions, **options: Any) -> Comparison:
     """Cross-validate the steps of these recipe files, each under the shortest name that tells it from the others."""
     time = options.pop("time", None) or _time_of(recipes)
-    table, kinds = open_for_learning(
-        data, reading, target, streamed_from=STREAMED_FROM_BYTES, drop=options.get("drop", ()), time=time
-    )
+    table, kinds = open_for_learning(data, reading, target, drop=options.get("drop", ()), time=time)
     from featsmith.evaluate.comparison import BASELINE, compare
     from featsmith.recipe import Recipe
 
