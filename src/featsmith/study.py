@@ -4,32 +4,31 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from functools import cached_property
 from pathlib import Path
-from textwrap import fill
 from time import perf_counter
 from typing import Any
 
 import polars as pl
 from sklearn.base import clone
 
+from featsmith.backends.polars.rows import PolarsRows
 from featsmith.errors import FeatsmithError, suggest
 from featsmith.evaluate import gathering
-from featsmith.evaluate.candidate import Candidate, Search, as_recipe, bounded
+from featsmith.evaluate.candidate import Candidate, as_recipe, bounded
 from featsmith.evaluate.curves import advice
-from featsmith.evaluate.evidence import Change, Evidence, Leak
+from featsmith.evaluate.evidence import Evidence, Leak
 from featsmith.evaluate.figures import measure
+from featsmith.evaluate.handover import judge
 from featsmith.evaluate.intake import Source, agreed, as_names, notes_on_rows, noting, unlabelled_note, with_roles
 from featsmith.evaluate.leaks import find_leaks
 from featsmith.evaluate.permutation import importances
-from featsmith.evaluate.results import as_data, figure, text_table
-from featsmith.evaluate.verdict import Bench, Outcome, Tested
-from featsmith.evaluate.workflow import Workflow, task_for
+from featsmith.evaluate.results import as_data, count, paragraphs, text_table
+from featsmith.evaluate.verdict import Bench
+from featsmith.evaluate.workflow import Workflow
 from featsmith.fitted.file import Task
 from featsmith.learn.context import FitContext
-from featsmith.learn.design import MOST_INDICATORS
 from featsmith.learn.metrics import choose_metric
-from featsmith.learn.models import check_model, gives_probabilities, model_name
+from featsmith.learn.models import check_model, gives_probabilities, model_name, task_for
 from featsmith.learn.splits import holdout, target_of
-from featsmith.learn.step import BaseStep
 from featsmith.learn.training import TARGET, TrainingTable, is_in_memory
 from featsmith.progress import announce
 from featsmith.recipe import Recipe
@@ -66,13 +65,13 @@ def discover(
     """
     started = perf_counter()
     roles = agreed([as_recipe(recipe)], group=group, time=time, task=task)
-    roles["task"] = roles["task"] or task_for(model)
+    roles["task"] = roles["task"] or task_for(model, metric)
     candidate = Candidate.of(recipe, model, random_state)
     unfitted = with_roles(candidate.recipe, roles, kinds)
     if recipe is None:
         from featsmith.search.auto import AutoFeatures
 
-        limits = {"time_limit": time_limit, "max_features": max_features, "portable": portable}
+        limits: dict[str, Any] = {"time_limit": time_limit, "max_features": max_features, "portable": portable}
         search = AutoFeatures(model=model, metric=metric, kinds=kinds, random_state=random_state, **roles, **limits)
         candidate = replace(candidate, search=search)
         unfitted.random_state = random_state
@@ -83,15 +82,17 @@ def discover(
         if name not in source.columns:
             raise FeatsmithError(f"keep names {name!r}, which is not a column. {suggest(name, source.columns)}")
     whole, notes = source.typed(unfitted), list[str]()
-    assert whole.target is not None
-    check_model(model, whole.target)
-    chosen_metric = choose_metric(metric, whole.target, gives_probabilities(model))
+    aim = whole.target
+    assert aim is not None
+    check_model(model, aim)
+    chosen_metric = choose_metric(metric, aim, gives_probabilities(model))
     rows, sample = _sampled(whole, random_state, notes)
 
     announce("Looking for leaks")
     leaks = _leaks(sample, set(as_names(keep)), notes)
     whole, sample = _without(whole, leaks), _without(sample, leaks)
-    unfitted.kinds = {v.name: unfitted.kinds[v.name] for v in whole.inputs if v.name in (unfitted.kinds or {})} or None
+    offered = {variable.name for variable in whole.inputs}
+    unfitted.kinds = {name: kind for name, kind in (unfitted.kinds or {}).items() if name in offered} or None
     splits = holdout(sample, seed=random_state)
     notes += notes_on_rows(sample, splits)
     ((train, test),) = splits
@@ -99,7 +100,7 @@ def discover(
 
     with noting(notes):
         try:
-            outcome, additions, rejected = _judged(bench, replace(candidate, recipe=unfitted), notes)
+            outcome, additions, rejected, remarks = judge(bench, replace(candidate, recipe=unfitted), max_features)
         except FeatsmithError as error:
             hints = [f"{leak.reason} It was left out; keep={list(leak.columns)} keeps it." for leak in leaks]
             raise FeatsmithError(" ".join([str(error), *hints])) from None
@@ -108,6 +109,7 @@ def discover(
         announce("Refitting on all rows")
         final = clone(outcome.recipe.candidate.recipe)
         context = final.fit_on(whole, named=source.named)
+        gathering.record_what_was_seen(final.fitted_, whole if isinstance(whole.rows, PolarsRows) else sample)
         # One more pass over a huge frame is not worth a plot.
         plotted = gathering.plotted_sample(context if is_in_memory(whole.rows) else final.run_on(sample))
 
@@ -117,9 +119,9 @@ def discover(
     program, y = final.fitted_.program, target_of(bench.test)
     evidence = Evidence(
         verdict=bench.sentence(outcome),
-        target=whole.target.name or "target",
-        task=whole.target.task,
-        classes=tuple(map(str, whole.target.classes)),
+        target=aim.name or "target",
+        task=aim.task,
+        classes=tuple(map(str, aim.classes)),
         model=model_name(model),
         metric=bench.metric.name,
         greater_is_better=bench.metric.greater_is_better,
@@ -137,14 +139,14 @@ def discover(
         feature_importances=weighed.features,
         source_importances=weighed.sources,
         model_importances=dict(weighed.own),
-        figures=measure(y, outcome.recipe.predictions, whole.target),
-        baseline_figures=measure(y, outcome.baseline.predictions, whole.target),
+        figures=measure(y, outcome.recipe.predictions, aim),
+        baseline_figures=measure(y, outcome.baseline.predictions, aim),
         learning_curve=curve,
         learning_advice=advice(curve, bench.metric),
         coefficients=gathering.coefficients(outcome.recipe.trained),
         needed={variable.name: variable.kind for variable in program.inputs},
         leaks=tuple(leaks),
-        notes=tuple(notes),
+        notes=(*remarks, *notes),
         code=(f"# Fit it without the columns {left_out!r}.\n" if left_out else "") + repr(final),
         fitted=final.fitted_,
         seconds=perf_counter() - started,
@@ -161,7 +163,9 @@ def _sampled(whole: TrainingTable, seed: int, notes: list[str]) -> tuple[int, Tr
         )
     if labelled < rows:
         notes.append(unlabelled_note(rows - labelled, rows))
-    sample = bounded(whole, min(_MOST_ROWS, max(20_000, _MOST_VALUES // (len(whole.inputs) + 1))), seed)
+    sample = bounded(
+        whole, min(_MOST_ROWS, max(20_000, _MOST_VALUES // (len(whole.inputs) + 1))), seed, labelled == rows
+    )
     if (used := sample.frame.height) < labelled:
         notes.append(f"The recipe was judged on a sample of {used:,} rows, and then fitted on all {rows:,}.")
     return rows, sample
@@ -188,59 +192,6 @@ def _without(table: TrainingTable, leaks: Iterable[Leak]) -> TrainingTable:
     return replace(table, inputs=tuple(variable for variable in table.inputs if variable.name not in names))
 
 
-def _judged(
-    bench: Bench, candidate: Candidate, notes: list[str]
-) -> tuple[Outcome, tuple[Change, ...], tuple[Change, ...]]:
-    """The outcome of the recipe to hand over, and the changes that are in it and that are not."""
-
-    def tested(steps: Sequence[BaseStep]) -> Tested:
-        return bench.tested(replace(candidate, recipe=clone(candidate.recipe).set_params(steps=steps), search=None))
-
-    search: Search | None = candidate.search
-    findings = None if search is None else search.search(bench.train)
-    announce("Testing on the untouched rows", 0, 2)
-    recipe = tested(candidate.recipe.steps if findings is None else findings.steps)
-    announce("Testing on the untouched rows", 1, 2)
-    baseline = bench.tested(Candidate(Recipe(), candidate.model, candidate.seed, scale=True))
-    outcome = bench.outcome(baseline, recipe)
-    if findings is None:
-        return outcome, (), ()
-    additions, rejected = (
-        tuple(Change(t.description, t.code, tuple(t.features), t.gain, t.noise) for t in trials)
-        for trials in (findings.kept, findings.rejected)
-    )
-    if outcome.difference.verdict != "worse":
-        return outcome, additions, rejected
-    announce("Testing a plain encoding")
-    plain = tested(_plain_steps(bench.train, candidate.model))
-    if bench.metric.sign * (plain.score - recipe.score) <= 0:
-        notes.append("No numeric recipe matched the baseline, so give the model the source columns as they are.")
-        return outcome, additions, rejected
-    notes.append(
-        f"The recipe that the search found did harm on the untouched rows ({bench.metric.name} {figure(recipe.score)} "
-        f"against {figure(baseline.score)}), so a plain numeric encoding of the columns is handed over in its place."
-    )
-    return bench.outcome(baseline, plain), (), additions + rejected
-
-
-def _plain_steps(table: TrainingTable, model: Any) -> list[BaseStep]:
-    """As near to the baseline's own preparation as all-numeric features can come."""
-    from featsmith.steps.categories import OneHot, Ordinal
-    from featsmith.steps.missing import FlagMissing, Impute
-    from featsmith.steps.scale import Scale
-    from featsmith.steps.time import DateParts
-
-    def named(*kinds: str) -> list[str]:
-        return [variable.name for variable in table.inputs if variable.kind in kinds]
-
-    steps: list[BaseStep] = [DateParts(named("time"), parts=["elapsed_days"])] if named("time") else []
-    if model == "trees" and named("ordered"):
-        steps.append(Ordinal(named("ordered")))
-    if strings := named("category", "address", "text", *([] if model == "trees" else ["ordered"])):
-        steps.append(OneHot(strings, max_levels=MOST_INDICATORS))
-    return steps if model == "trees" else [*steps, FlagMissing(), Impute(), Scale()]
-
-
 class Study:
     """What `discover` found. Print it for the verdict, or see `evidence` for all of it as plain data."""
 
@@ -257,8 +208,8 @@ class Study:
         with noting([]):
             return self._workflow.fit_model(self.recipe, self._context)
 
-    def training_features(self) -> pl.DataFrame | pl.LazyFrame:
-        """The cross-fitted features of the training rows, then the target. It is lazy if the table was."""
+    def training_features(self) -> Any:
+        """The cross-fitted features of the training rows, then the target, in Polars. Lazy and Spark stay so."""
         return gathering.features_with_target(self._context)
 
     def report(self, path: str | Path) -> None:
@@ -289,13 +240,12 @@ class Study:
             }
             for c in found.additions
         ]
-        size = f"The recipe makes {len(found.features):,} feature(s) from {len(found.needed):,} column(s)"
-        size += f", for the {found.model} model." + (
-            f" {len(found.rejected)} other change(s) were rejected." * bool(found.rejected)
-        )
+        made = f"{count(len(found.features), 'feature')} from {count(len(found.needed), 'column')}"
+        size = [f"The recipe makes {made}, for the {found.model} model."]
+        size += [f"The search rejected {count(len(found.rejected), 'other change')}."] if found.rejected else []
         leaks = [f"Left out as a leak: {leak.reason} keep={list(leak.columns)} keeps it." for leak in found.leaks]
-        remarks = "\n".join(fill(line, 100, subsequent_indent="  ") for line in (size, *leaks, *found.notes))
-        return "\n\n".join(filter(None, [fill(found.verdict, 100), text_table(bought), remarks]))
+        remarks = paragraphs([" ".join(size), *leaks, *found.notes])
+        return "\n\n".join(filter(None, [paragraphs([found.verdict]), text_table(bought), remarks]))
 
     def _repr_html_(self) -> str:
         from featsmith.report.page import in_notebook

@@ -116,8 +116,11 @@ class Candidate:
         table = bounded(context.table, _MOST_LAZY_ROWS, self.seed)
         real = _class_shares(target_of(table), None, context.target)
         shifts = np.log(real / balance)
-        moved = np.abs(shifts).max() > 0.1 or context.synthesised_by is not None
-        return Trained(context.program(), model, self._calibration(table, shifts) if moved else None)
+        origins = in_memory(context.rows, [])[POSITION.id] if context.resampled else None
+        if self.class_weight is None and origins is not None and origins.is_unique().all():
+            # Rows were only dropped, at random within each class, which shifts the odds by a known amount.
+            return Trained(context.program(), model, Calibration(1.0, shifts))
+        return Trained(context.program(), model, self._calibration(table, shifts))
 
     def _model(self, context: FitContext) -> tuple[Model, Floats | None]:
         """The model, and the class shares that it saw if they may differ from the real ones."""
@@ -127,8 +130,8 @@ class Candidate:
         weights = self._weights(y, context.target)
         model = Model(self.model, context.target, seed=self.seed, scale=self.scale)
         model.fit(features, y, weights, _related(context) if isinstance(self.model, str) and not lazy else None)
-        rebalanced = context.target.classes and (context.resampled or weights is not None)
-        return model, _class_shares(y, weights, context.target) if rebalanced else None
+        rebalanced = weights is not None or any(step.changes_rows and step.uses_target() for step in context.steps)
+        return model, _class_shares(y, weights, context.target) if rebalanced and context.target.classes else None
 
     def _weights(self, y: Floats, target: Target) -> Floats | None:
         if self.class_weight is None:
@@ -183,10 +186,10 @@ def training_sample(context: FitContext, at_most: int | None, seed: int) -> tupl
     return features, frame[TARGET.id].to_numpy()
 
 
-def bounded(table: TrainingTable, at_most: int, seed: int) -> TrainingTable:
+def bounded(table: TrainingTable, at_most: int, seed: int, all_labelled: bool = False) -> TrainingTable:
     """The rows that have a target, or a sample of them, in memory and in their order."""
     rows, ids = table.rows, list(table.rows.types)
-    if isinstance(rows, PolarsRows):
+    if isinstance(rows, PolarsRows) and not all_labelled:
         rows = PolarsRows(rows.frame(ids).filter(pl.col(TARGET.id).is_not_null()), rows.types)
     frame = rows.sample([Column(id) for id in ids], at_most, seed)
     frame.columns = ids

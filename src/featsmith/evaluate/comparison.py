@@ -1,7 +1,7 @@
 """Recipes beside the baseline, on the same folds."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, Unpack
 
 import numpy as np
@@ -95,7 +95,7 @@ class Comparison(Result):
 
     def scores(self, name: str) -> list[float]:
         """A recipe's held-out score in each fold."""
-        return self._run(name).scores
+        return list(self._run(name).scores)
 
     def performance(self, name: str) -> Performance:
         """A recipe's figures per class, or those of a regression, over its held-out predictions."""
@@ -145,7 +145,7 @@ class Comparison(Result):
 class Stability(Result):
     """A row for each feature that any fold kept: the share of folds that did, and which."""
 
-    def __init__(self, name: str, features: list[list[str]]) -> None:
+    def __init__(self, name: str, features: Sequence[list[str]]) -> None:
         self._folds = [set(names) for names in features]
         self._counts = Counter(feature for names in features for feature in names)
         always = sum(count == len(features) for count in self._counts.values())

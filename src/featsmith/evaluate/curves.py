@@ -29,7 +29,7 @@ def learning_curve(
     """
     if not len(shares) or not all(0 < share <= 1 for share in shares):
         raise FeatsmithError(f"shares must each be above 0 and at most 1, not {shares!r}.")
-    experiment = Experiment({"recipe": recipe}, X, y, **({"repeats": 1} | options))  # type: ignore[arg-type]
+    experiment = Experiment({"recipe": recipe}, X, y, **({"repeats": 1} | options))
     candidate = experiment.candidates["recipe"]
     table, points = experiment.table_for(candidate.recipe), []
     with noting(experiment.notes):

@@ -1,11 +1,12 @@
 """Candidates that are refitted whole inside each of the same folds."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import cached_property, partial
 from time import perf_counter
-from typing import Any, TypedDict, Unpack
+from typing import Any, NamedTuple, TypedDict, Unpack
 
 import numpy as np
 import polars as pl
@@ -16,12 +17,14 @@ from featsmith.evaluate.candidate import Candidate, Search, training_sample
 from featsmith.evaluate.evidence import Difference
 from featsmith.evaluate.intake import Source, agreed, as_names, notes_on_rows, noting, with_roles
 from featsmith.evaluate.intervals import HeldOut, across_folds
-from featsmith.evaluate.workflow import Workflow, task_for
+from featsmith.evaluate.results import count
+from featsmith.evaluate.workflow import Workflow
 from featsmith.fitted.file import Task
 from featsmith.learn.context import FitContext
+from featsmith.learn.estimators import steadily
 from featsmith.learn.metrics import Predictions, choose_metric
-from featsmith.learn.models import check_model, gives_probabilities, model_name
-from featsmith.learn.splits import Splits, cross_validation, target_of
+from featsmith.learn.models import check_model, gives_probabilities, model_name, suits_threads, task_for
+from featsmith.learn.splits import Split, Splits, cross_validation, target_of
 from featsmith.learn.training import TrainingTable, is_in_memory
 from featsmith.learn.transformer import finish
 from featsmith.progress import announce
@@ -29,6 +32,9 @@ from featsmith.recipe import Recipe
 from featsmith.table.schema import STRINGS
 
 _ROWS_FOR_TRAINING_SCORE = 10_000
+# Folds run side by side, unless that would take too much memory.
+_MOST_THREADS = 4
+_MOST_VALUES_FOR_THREADS = 10_000_000
 
 
 class Options(TypedDict, total=False):
@@ -46,16 +52,15 @@ class Options(TypedDict, total=False):
     random_state: int
 
 
-@dataclass
-class Run:
+class Run(NamedTuple):
     """One candidate's results, with an entry for each fold."""
 
-    scores: list[float] = field(default_factory=list)
-    training_scores: list[float] = field(default_factory=list)
-    seconds: list[float] = field(default_factory=list)
-    features: list[list[str]] = field(default_factory=list)
-    sources: list[list[str]] = field(default_factory=list)
-    predictions: list[Predictions] = field(default_factory=list)
+    scores: Sequence[float]
+    training_scores: Sequence[float]
+    seconds: Sequence[float]
+    features: Sequence[list[str]]
+    sources: Sequence[list[str]]
+    predictions: Sequence[Predictions]
 
     @property
     def score(self) -> float:
@@ -99,7 +104,7 @@ class Experiment:
         }
         recipes = [candidate.recipe for candidate in candidates.values()]
         roles = agreed(recipes, group=options.get("group"), time=options.get("time"), task=options.get("task"))
-        roles["task"] = roles["task"] or task_for(model)
+        roles["task"] = roles["task"] or task_for(model, options.get("metric"))
         self._kinds = options.get("kinds")
         self.candidates = {
             n: replace(c, recipe=with_roles(c.recipe, roles, self._kinds)) for n, c in candidates.items()
@@ -130,20 +135,39 @@ class Experiment:
         return self._source.typed(recipe) if strings or recipe.kinds != self.baseline.recipe.kinds else self.table
 
     def run(self, name: str, candidate: Candidate, table: TrainingTable | None = None) -> Run:
-        table, run = table or self.table_for(candidate.recipe), Run()
-        with noting(self.notes):
-            for done, (train, test) in enumerate(self.splits):
-                announce(f"Cross-validating {name}", done, len(self.splits))
-                rows, started = table.take(train), perf_counter()
-                trained, context = candidate.train(rows)
-                run.seconds.append(perf_counter() - started)
-                run.predictions.append(trained.predict(table.take(test)))
-                run.scores.append(self.metric.score(self.y[test], run.predictions[-1]))
-                features, y = _real_training_rows(context)
-                run.training_scores.append(self.metric.score(y, trained.predictions(features)))
-                run.features.append(features.columns)
-                run.sources.append([variable.name for variable in trained.program.inputs])
-        return run
+        score = partial(self._fold, candidate, table or self.table_for(candidate.recipe))
+        side_by_side = candidate.search is None and suits_threads(candidate.model) and self._suits_threads
+        pool = ThreadPoolExecutor(min(pl.thread_pool_size(), _MOST_THREADS))
+        folds = []
+        announce(f"Cross-validating {name}", 0, len(self.splits))
+        with steadily() if side_by_side else nullcontext(), noting(self.notes):
+            try:
+                for fold in pool.map(score, self.splits) if side_by_side else map(score, self.splits):
+                    folds.append(fold)
+                    announce(f"Cross-validating {name}", len(folds), len(self.splits))
+            finally:
+                pool.shutdown(cancel_futures=True)
+        return Run(*zip(*folds, strict=True))
+
+    def _fold(self, candidate: Candidate, table: TrainingTable, split: Split) -> tuple[Any, ...]:
+        """An entry for each field of Run."""
+        rows, started = table.take(split.train), perf_counter()
+        trained, context = candidate.train(rows)
+        seconds = perf_counter() - started
+        predicted = trained.predict(table.take(split.test))
+        features, y = _real_training_rows(context)
+        return (
+            self.metric.score(self.y[split.test], predicted),
+            self.metric.score(y, trained.predictions(features)),
+            seconds,
+            features.columns,
+            [variable.name for variable in trained.program.inputs],
+            predicted,
+        )
+
+    @property
+    def _suits_threads(self) -> bool:
+        return len(self.y) * len(self.table.inputs) <= _MOST_VALUES_FOR_THREADS
 
     def difference(self, reference: Run, run: Run) -> Difference:
         return across_folds(self._held_out, self.splits, reference.predictions, run.predictions)
@@ -154,15 +178,15 @@ class Experiment:
 
     def description(self) -> str:
         direction = "higher" if self.metric.greater_is_better else "lower"
-        folds = f"{len(self.splits)} fold{'s' * (len(self.splits) != 1)}"
+        folds = count(len(self.splits), "fold")
         return (
             f"{self.metric.name} ({direction} is better) of the {model_name(self.baseline.model)} model, over {folds} "
             f"split {self.splits.how}"
         )
 
     def all_notes(self, *runs: Run) -> tuple[str, ...]:
-        undefined = Counter(fold for run in runs for fold, score in enumerate(run.scores) if np.isnan(score))
-        extra = [f"The {self.metric.name} is undefined in {len(undefined)} fold(s), which were passed over."]
+        undefined = {fold for run in runs for fold, score in enumerate(run.scores) if np.isnan(score)}
+        extra = [f"The {self.metric.name} is undefined in {count(len(undefined), 'fold')}, left out of the mean."]
         return tuple(dict.fromkeys([*self.notes, *(extra if undefined else [])]))
 
     def _splits(self, cv: Any, repeats: int | None) -> Splits:

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 
 from featsmith.backends.polars.rows import PolarsRows
-from featsmith.backends.polars.transform import name_outputs
 from featsmith.backends.program import Program
 from featsmith.evaluate.candidate import Trained, training_sample
 from featsmith.evaluate.curves import part_of, score_on
@@ -16,12 +16,17 @@ from featsmith.evaluate.evidence import Coefficient, CurvePoint, FeatureNote, Sa
 from featsmith.evaluate.permutation import Effort
 from featsmith.evaluate.verdict import Bench, Outcome
 from featsmith.fitted.explain import explain
+from featsmith.fitted.recipe import FittedRecipe
 from featsmith.learn.context import FitContext
 from featsmith.learn.target import decode_target
-from featsmith.learn.training import TARGET
+from featsmith.learn.training import TARGET, TrainingTable
 from featsmith.progress import announce
 from featsmith.table.names import Namer
+from featsmith.table.novelty import summarise
 from featsmith.table.schema import Field, Variable
+
+if TYPE_CHECKING:
+    from featsmith.backends.spark.rows import SparkRows
 
 STUDY_EFFORT = Effort(rows=2_000, sets=20)
 
@@ -63,16 +68,20 @@ def plotted_sample(context: FitContext) -> Sample:
     return Sample(features.filter(~np.isnan(y)), y[~np.isnan(y)])
 
 
-def features_with_target(context: FitContext) -> pl.DataFrame | pl.LazyFrame:
+def record_what_was_seen(fitted: FittedRecipe, table: TrainingTable) -> None:
+    """Note each source column's range, levels and gaps in the recipe, so that new data can be checked against them."""
+    assert isinstance(table.rows, PolarsRows)
+    fitted.content = replace(fitted.content, seen=summarise(table.rows.frame([]), fitted.program.inputs))
+
+
+def features_with_target(context: FitContext) -> Any:
     outputs, rows, target = context.outputs(), context.rows, context.target
-    assert isinstance(rows, PolarsRows)
+    if not isinstance(rows, PolarsRows):
+        return cast("SparkRows", rows).features(outputs, target.name)
     name = target.name or "target"
     if any(output.name == name for output in outputs):
         name = Namer(output.name for output in outputs).claim(name)
-    computed = name_outputs(
-        cast("pl.LazyFrame", rows.frame([output.id for output in outputs])),
-        [*outputs, Variable(TARGET.id, Field(name, "number"))],
-    )
+    computed = rows.features([*outputs, Variable(TARGET.id, Field(name, "number"))])
     dtype = decode_target(pl.Series([0.0]), target).dtype
     labels = pl.nth(len(outputs)).map_batches(partial(decode_target, target=target), dtype, is_elementwise=True)
     return computed.with_columns(labels.alias(name))

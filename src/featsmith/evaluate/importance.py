@@ -19,7 +19,7 @@ def importance(recipe: Any, X: Any, y: Any, **options: Unpack[Options]) -> Impor
     >>> fs.importance(fs.Scale(), table, table["x"].to_numpy(), model="linear").sources[0].columns
     ('x', 'twin')
     """
-    experiment = Experiment({"recipe": recipe}, X, y, **({"repeats": 1} | options))  # type: ignore[arg-type]
+    experiment = Experiment({"recipe": recipe}, X, y, **({"repeats": 1} | options))
     candidate = experiment.candidates["recipe"]
     table, (train, test) = experiment.table_for(candidate.recipe), experiment.splits.splits[-1]
     with noting(experiment.notes):

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from copy import copy
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from featsmith.errors import FeatsmithError, FeatsmithWarning, suggest
+from featsmith.evaluate.results import count
 from featsmith.learn.splits import Splits, repeated_rows, target_of
 from featsmith.learn.training import TrainingTable
 from featsmith.recipe import Recipe
@@ -59,7 +61,7 @@ class Source:
             frame = frame.drop(*self._dropped) if self._spark else frame.select(pl.nth(places))
         known = {name: field for name, field in self._known.items() if name in kept and name != self._target_name}
         declared = {name: kind for name, kind in (recipe.kinds or {}).items() if name not in self._dropped}
-        reader = Recipe(**(recipe.get_params(deep=False) | {"kinds": known | declared}))
+        reader = copy(recipe).set_params(kinds=known | declared)
         return reader.training_table(frame, self._y, needs_target=True)
 
     @property
@@ -80,8 +82,8 @@ def agreed(recipes: Iterable[Recipe], **given: Any) -> dict[str, Any]:
 
 def with_roles(recipe: Recipe, roles: Mapping[str, Any], kinds: Mapping[str, Any] | None) -> Recipe:
     """A copy that has these roles, and these kinds beside its own."""
-    copy: Recipe = clone(recipe)
-    return copy.set_params(**roles, kinds={**(kinds or {}), **(recipe.kinds or {})} or None)
+    twin: Recipe = clone(recipe)
+    return twin.set_params(**roles, kinds={**(kinds or {}), **(recipe.kinds or {})} or None)
 
 
 def notes_on_rows(table: TrainingTable, splits: Splits) -> list[str]:
@@ -100,17 +102,16 @@ def notes_on_rows(table: TrainingTable, splits: Splits) -> list[str]:
             (untested & ~untrained, "test", "the score there says nothing about it"),
         ):
             if absent.any():
-                named = [f"{classes[i]!r} ({sizes[i]:,} row{'s' * int(sizes[i] != 1)})" for i in np.flatnonzero(absent)]
+                named = [f"{classes[i]!r} ({count(sizes[i], 'row')})" for i in np.flatnonzero(absent)]
                 listed = ", ".join(named[:5]) + (f" and {len(named) - 5} more" if len(named) > 5 else "")
                 notes.append(f"The {side} rows{some} lack the class {listed}, so {fate}.")
     if (copies := repeated_rows(table)) is not None:
         crossing = sum(int(np.isin(copies[test], copies[train]).sum()) for train, test in splits)
         repeats = len(copies) - int(copies.max()) - 1
-        notes.append(
-            f"{crossing:,} test row(s) repeat a training row, so memorising pays. Leave cv a number to prevent it."
-            if crossing
-            else f"{repeats:,} row(s) repeat another. None was tested on a model that had been trained on its copy."
-        )
+        if crossing:
+            notes.append(f"These splits test {count(crossing, 'row')} with a copy in training, so memorising pays.")
+        else:
+            notes.append(f"The table has {count(repeats, 'repeated row')}. No model was tested on a copy of its own.")
     return notes
 
 

@@ -81,7 +81,7 @@ def across_folds(
     """
     metric = folds[0].metric
     scores = np.array([(f.score(a), f.score(b)) for f, a, b in zip(folds, reference, predicted, strict=True)])
-    defined = np.flatnonzero(~np.isnan(scores).any(axis=1))
+    defined: list[int] = np.flatnonzero(~np.isnan(scores).any(axis=1)).tolist()
     if len(defined) == 0:
         return _difference(metric, np.nan, np.nan, np.nan)
     if len(defined) == 1:

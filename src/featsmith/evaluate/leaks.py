@@ -119,7 +119,9 @@ class _Judge:
 
     def _explained(self, values: Positions, ordered: bool) -> float:
         """One less the disagreement between neighbours, as a share of that between any two rows."""
-        rows = self._shuffled[np.argsort(values[self._shuffled], kind="stable")]
+        # NumPy sorts narrow integers by radix, which is much faster.
+        narrow = values[self._shuffled].astype(np.min_scalar_type(values.max()))
+        rows = self._shuffled[np.argsort(narrow, kind="stable")]
         if self._units is not None:
             # Rows of one group, or copies, would tell each other's target through any column that they share.
             first = pl.Series(self._units[rows] * len(values) + values[rows]).is_first_distinct()
@@ -187,7 +189,9 @@ def _equal_terms(columns: dict[str, Floats], y: Floats, tolerance: float) -> dic
                 unexplained - np.outer(direction, direction @ unexplained),
             )
             chosen.append(best)
-            signs = np.round(np.linalg.lstsq(matrix[:, chosen] - matrix[:, chosen].mean(axis=0), y - y.mean())[0])
+            signs: Floats = np.round(
+                np.linalg.lstsq(matrix[:, chosen] - matrix[:, chosen].mean(axis=0), y - y.mean())[0]
+            )
             matches = np.abs(matrix[:, chosen] @ signs - y) <= tolerance
             if np.abs(signs).max() == 1 and np.count_nonzero(signs) > 1 and matches[y != np.median(y)].mean() > 0.9:
                 return {names[index]: int(sign) for index, sign in sorted(zip(chosen, signs, strict=True)) if sign}

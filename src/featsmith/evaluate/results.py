@@ -1,13 +1,15 @@
 """What every result shares: it is data, prints as a tidy table, and renders in a notebook."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields, is_dataclass
 from html import escape
+from textwrap import fill
 from typing import Any
 
 import polars as pl
 
+_LINE_WIDTH = 100
 _WIDEST_CELL = 90
 
 
@@ -35,7 +37,9 @@ class Result:
         return [self.records()]
 
     def __repr__(self) -> str:
-        return "\n\n".join(filter(None, [self.heading, *map(text_table, self._tables()), "\n".join(self.notes)]))
+        return "\n\n".join(
+            filter(None, [paragraphs([self.heading]), *map(text_table, self._tables()), paragraphs(self.notes)])
+        )
 
     def _repr_html_(self) -> str:
         notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
@@ -63,6 +67,14 @@ def figure(value: float, signed: bool = False, digits: int = 4) -> str:
     return f"{value:{sign},.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
 
 
+def count(amount: int, noun: str) -> str:
+    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
+
+
+def paragraphs(texts: Iterable[str]) -> str:
+    return "\n".join(fill(_printable(text), _LINE_WIDTH, break_on_hyphens=False) for text in texts)
+
+
 def text_table(rows: Sequence[Mapping[str, Any]]) -> str:
     if not rows:
         return ""
@@ -82,12 +94,16 @@ def _html_table(rows: Sequence[Mapping[str, Any]]) -> str:
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>"
 
 
+def _printable(text: str) -> str:
+    """A control character in a column's name must not reach a terminal."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
+
+
 def _cell(value: Any) -> str:
     if isinstance(value, float):
         return figure(value)
     if isinstance(value, int):
         return f"{value:,}"
     text = "" if value is None else ", ".join(value) if isinstance(value, list | tuple) else str(value)
-    # A control character in a column's name must not reach a terminal.
-    text = text if text.isprintable() else repr(text)[1:-1]
+    text = _printable(text)
     return text if len(text) <= _WIDEST_CELL else f"{text[: _WIDEST_CELL - 3]}..."

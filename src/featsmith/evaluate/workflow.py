@@ -17,10 +17,10 @@ from featsmith.errors import FeatsmithError
 from featsmith.evaluate.candidate import Candidate, Trained
 from featsmith.evaluate.figures import Performance, measure
 from featsmith.evaluate.permutation import Effort, Importances, importances
-from featsmith.fitted.file import Target, Task
+from featsmith.fitted.file import Target
 from featsmith.learn.context import FitContext
 from featsmith.learn.metrics import Predictions, choose_metric
-from featsmith.learn.models import gives_probabilities, predicts
+from featsmith.learn.models import gives_probabilities, predicts, task_for
 from featsmith.learn.row_step import LEFT_OUT
 from featsmith.learn.splits import target_of
 from featsmith.learn.target import encode_target
@@ -32,12 +32,6 @@ from featsmith.table.convert import convert, convert_frame
 from featsmith.table.schema import Field
 
 
-def task_for(model: Any) -> Task | None:
-    """How a target must be read for this model. "multiclass" also covers two classes."""
-    kind = predicts(model)
-    return None if kind is None else "multiclass" if kind == "classes" else "regression"
-
-
 class Workflow(BaseEstimator):
     """Fits `recipe` and then `model`. Steps that add or drop rows act on the training rows only.
 
@@ -45,7 +39,8 @@ class Workflow(BaseEstimator):
     "extra_trees" or an estimator. `class_weight` is "balanced" or a dict by class.
 
     Resampling and class weights move `predict` towards the rare classes, which is their purpose. `predict_proba` is
-    calibrated back to the real class shares, on rows held out from up to four extra fits, so the two may disagree.
+    calibrated back to the real class shares, so the two may disagree. Unless rows were only dropped, that takes
+    up to four more fits.
 
     After `fit`, `recipe_` is the fitted Recipe and `model_` the fitted estimator, whose classes are 0, 1 and so on.
 

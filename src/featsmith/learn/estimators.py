@@ -1,6 +1,6 @@
 """The built-in learners, on a numeric matrix. Classes are 0, 1, ..., and every one of them occurs."""
 
-import warnings
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -12,6 +12,7 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from threadpoolctl import ThreadpoolController
 
 from featsmith.backends.statistics import Floats
+from featsmith.learn.metrics import quietly
 from featsmith.learn.splits import Positions, deal
 
 # Below this many cells, starting threads costs more than they save.
@@ -28,9 +29,8 @@ def _thread_pools() -> ThreadpoolController:
 
 @contextmanager
 def steadily() -> Iterator[None]:
-    """One BLAS thread, whose sums come in a fixed order, and no warnings."""
-    with _thread_pools().limit(limits=1, user_api="blas"), warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    """One BLAS thread, whose sums come in a fixed order, and no warnings from libraries."""
+    with _thread_pools().limit(limits=1, user_api="blas"), quietly():
         yield
 
 
@@ -44,9 +44,8 @@ class BoostedTrees:
         import lightgbm
 
         # LightGBM holds labels as float32, which would round away the spread of a large number.
-        self._centre, self._spread = (0.0, 1.0) if self.classes else (y.mean(), y.std() or 1.0)
+        self._centre, self._spread = (0.0, 1.0) if self.classes else (float(y.mean()), float(y.std()) or 1.0)
         label = (y - self._centre) / self._spread
-        self._threads = 0 if X.size * max(1, self.classes - 1) > _CELLS_FOR_THREADS else 1
         rate = (0.07 if len(y) <= 25_000 else 0.1 if len(y) <= 100_000 else 0.15) * (2.5 if self.quick else 1)
         settings = {
             "objective": {0: "regression", 2: "binary"}.get(self.classes, "multiclass"),
@@ -63,7 +62,7 @@ class BoostedTrees:
             "seed": self.seed,
             "deterministic": True,
             "force_col_wise": True,
-            "num_threads": self._threads,
+            "num_threads": _threads(X.size * max(1, self.classes - 1) > _CELLS_FOR_THREADS),
             "verbosity": -1,
         }
 
@@ -89,7 +88,8 @@ class BoostedTrees:
         return self
 
     def predict(self, X: Floats) -> Floats:
-        return np.asarray(self.booster_.predict(X, num_threads=self._threads)) * self._spread + self._centre
+        threads = _threads(len(X) * self.booster_.num_trees() > _CELLS_FOR_THREADS / 4)
+        return np.asarray(self.booster_.predict(X, num_threads=threads)) * self._spread + self._centre
 
     def predict_proba(self, X: Floats) -> Floats:
         chances = self.predict(X)
@@ -143,6 +143,11 @@ def fit_logistic(
         best, least = strength, loss
     final = folds[0][0] if folds and len(folds[0][0].classes_) == classes else learner()
     return final.set_params(C=best).fit(X, y, sample_weight)
+
+
+def _threads(large: bool) -> int:
+    """For LightGBM, where 0 is all. Off the main thread, other fits are running beside this one."""
+    return 0 if large and threading.current_thread() is threading.main_thread() else 1
 
 
 def _some_rows(rows: int, seed: int) -> Positions:

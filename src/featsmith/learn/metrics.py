@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,14 @@ from sklearn.utils.metaestimators import available_if
 from featsmith.backends.statistics import Floats
 from featsmith.errors import FeatsmithError, suggest
 from featsmith.fitted.file import Target
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Silence the libraries. Filters are shared between threads, so featsmith's own warnings must get through."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module=r"sklearn|scipy|numpy|lightgbm|featsmith\.learn\.(estimators|metrics)")
+        yield
 
 
 @dataclass(frozen=True)
@@ -130,8 +139,7 @@ class Metric:
             present = np.unique(truth)
             areas = [roc_auc_score(truth == c, predicted.probabilities[:, c]) for c in present if len(present) > 1]
             return float(np.mean(areas)) if areas else float("nan")
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+        with quietly():
             return self.sign * float(get_scorer(self.scorer)(_Replay(predicted, classes), np.zeros((len(y), 1)), truth))
 
 
@@ -144,10 +152,11 @@ def choose_metric(metric: str | Callable[..., float] | Metric | None, target: Ta
         return metric
     if metric is None:
         metric = "rmse" if not target.classes else "log_loss" if chances else "accuracy"
-    if getattr(metric, "__module__", "").startswith("sklearn.metrics") and hasattr(metric, "__name__"):
-        metric = metric.__name__
-    if isinstance(metric, str):
-        key = _scorer_name(metric)
+    if (key := _scorer_name(metric)) is not None:
+        if target.classes and is_for_numbers(key):
+            raise FeatsmithError(
+                f"The metric {key!r} is for numbers, but the target is read as classes. Pass task='regression'."
+            )
         key = _FOR_MANY_CLASSES.get(key, key) if len(target.classes) > 2 else key
         label = _LABELS.get(key, key.removeprefix("neg_").replace("_", " "))
         chosen = Metric(label, not key.startswith("neg_"), target, key)
@@ -159,7 +168,16 @@ def choose_metric(metric: str | Callable[..., float] | Metric | None, target: Ta
     return chosen
 
 
-def _scorer_name(name: str) -> str:
+def is_for_numbers(metric: Any) -> bool:
+    return any(part in (_scorer_name(metric) or "") for part in ("_error", "r2", "variance", "deviance"))
+
+
+def _scorer_name(metric: Any) -> str | None:
+    """scikit-learn's name for a metric that is given by a name, or as one of its functions."""
+    is_function = getattr(metric, "__module__", "").startswith("sklearn.metrics") and hasattr(metric, "__name__")
+    if not (is_function or isinstance(metric, str)):
+        return None
+    name = metric.__name__ if is_function else metric
     wanted = name.lower().replace(" ", "_").replace("-", "_")
     known = get_scorer_names()
     for spelling in (_SHORT_NAMES.get(wanted), wanted, f"neg_{wanted}", wanted.removesuffix("_score")):

@@ -6,15 +6,15 @@ import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.utils import get_tags
+from sklearn.utils import InputTags, get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from featsmith.backends.statistics import Floats
 from featsmith.errors import FeatsmithError, suggest
-from featsmith.fitted.file import Target
+from featsmith.fitted.file import Target, Task
 from featsmith.learn.design import Design, Needs
 from featsmith.learn.estimators import BoostedTrees, fit_logistic, fit_ridge, steadily
-from featsmith.learn.metrics import Predictions
+from featsmith.learn.metrics import Predictions, is_for_numbers
 from featsmith.learn.splits import Positions
 
 ModelName = Literal["trees", "linear", "random_forest", "extra_trees"]
@@ -103,8 +103,9 @@ class Model(BaseEstimator):
 
     def _needs(self) -> Needs:
         if not isinstance(self.model, str):
-            takes_gaps = hasattr(self.model, "__sklearn_tags__") and get_tags(self.model).input_tags.allow_nan
-            return Needs(impute=not takes_gaps, scale=self.scale, one_hot=True)
+            takes = get_tags(self.model).input_tags if hasattr(self.model, "__sklearn_tags__") else InputTags()
+            # To some tree libraries, the zeros of a sparse matrix are gaps.
+            return Needs(not takes.allow_nan, self.scale, True, sparse_allowed=takes.sparse and not takes.allow_nan)
         if self.model == "linear":
             return Needs(impute=True, scale=True, one_hot=True, sparse_allowed=True)
         return Needs() if self.model == "trees" else Needs(impute=True, one_hot=True)
@@ -153,7 +154,7 @@ class Model(BaseEstimator):
         # A class that was never seen counts as half a row.
         widened = np.full((len(chances), len(self.classes_)), 0.5 / self.rows_)
         widened[:, self.seen_] = chances
-        return widened / widened.sum(axis=1, keepdims=True)
+        return np.asarray(widened / widened.sum(axis=1, keepdims=True))
 
 
 def check_model(model: Any, target: Target) -> None:
@@ -182,8 +183,23 @@ def predicts(model: Any) -> Literal["classes", "numbers"] | None:
     return "classes" if is_classifier(model) else "numbers" if is_regressor(model) else None
 
 
+def task_for(model: Any, metric: Any = None) -> Task | None:
+    """How a target must be read for this model and metric, if they say. "multiclass" also covers two classes."""
+    if predicts(model) == "classes":
+        return "multiclass"
+    return "regression" if predicts(model) == "numbers" or is_for_numbers(metric) else None
+
+
 def gives_probabilities(model: Any) -> bool:
     return isinstance(model, str) or hasattr(model, "predict_proba")
+
+
+def suits_threads(model: Any) -> bool:
+    """Whether several fits can run side by side: the model starts no threads itself, and shares no state."""
+    if isinstance(model, str):
+        return model in ("trees", "linear")
+    plain = any(base.__module__.startswith(("sklearn.linear_model", "sklearn.tree")) for base in type(model).__mro__)
+    return plain and getattr(model, "solver", None) != "liblinear" and getattr(model, "n_jobs", None) in (None, 1)
 
 
 def model_name(model: Any) -> str:

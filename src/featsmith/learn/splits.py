@@ -77,8 +77,8 @@ def holdout(table: TrainingTable, *, parts: int = 4, seed: int = 0) -> Splits:
 
 
 def _without_copies(table: TrainingTable, splits: list[Split]) -> tuple[Split, ...]:
-    """Copies in different groups, or that differ in a counter that is the time, can be parted: leave them untested."""
-    if (table.group is None and table.time is None) or (copies := repeated_rows(table)) is None:
+    """Copies in different groups can end up on both sides, and then go untested."""
+    if table.group is None or (copies := repeated_rows(table)) is None:
         return tuple(splits)
     fresh = [test[~np.isin(copies[test], copies[train])] for train, test in splits]
     return tuple(Split(train, new if len(new) else test) for (train, test), new in zip(splits, fresh, strict=True))
@@ -126,7 +126,9 @@ def repeated_rows(table: TrainingTable) -> Positions | None:
     Where a table has few distinct rows, they are bound to recur, in new data too, and do not count as copies.
     """
     frame = table.frame
-    compared = [frame[variable.id] for variable in table.inputs if not _is_id(frame[variable.id], variable.kind)]
+    # The same reading at another time is another row.
+    clock = None if table.time is None else table.time.id
+    compared = [frame[v.id] for v in table.inputs if v.id == clock or not _is_id(frame[v.id], v.kind)]
     if not compared:
         return None
     # Numbered by first row, so that the result does not depend on the hash function.
@@ -140,7 +142,7 @@ def repeated_rows(table: TrainingTable) -> Positions | None:
     if distinct < 50 or table.target is None or len(compared) < 2:
         return None
     # Mostly repeats, then: copies, if independent columns would seldom coincide and their targets agree as well.
-    chance = np.prod([((column.unique_counts() / frame.height) ** 2).sum() for column in compared])
+    chance = np.prod([float(((column.unique_counts() / frame.height) ** 2).sum()) for column in compared])
     agree = pl.DataFrame([hashed["hash"], frame[TARGET.id]]).n_unique() <= 1.02 * distinct
     return units if agree and chance * distinct < 0.1 else None
 
@@ -199,7 +201,7 @@ def _in_time(table: TrainingTable, shares: Floats, seed: int) -> Splits:
     if not splits:
         raise FeatsmithError("There are too few groups to test on later rows of other groups. Give only group or time.")
     how = f"by {name!r}, testing on later rows"
-    return Splits(_without_copies(table, splits), how if groups is None else f"{how} of other groups")
+    return Splits(tuple(splits), how if groups is None else f"{how} of other groups")
 
 
 def _apart(groups: Positions, train: NDArray[np.bool_], test: NDArray[np.bool_], seed: int) -> tuple[Any, Any]:
