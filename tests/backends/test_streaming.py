@@ -46,3 +46,13 @@ def test_a_class_that_first_appears_late_is_found():
 def test_the_target_of_a_lazy_frame_goes_by_name():
     with pytest.raises(fs.FeatsmithError, match="name of one of its columns"):
         fs.TargetEncode("city").fit(awkward_table().lazy(), labels())
+
+
+def test_the_training_table_of_a_lazy_fit_is_recognised(tmp_path):
+    table = pl.DataFrame({"x": range(60_000)}).with_columns(y=pl.col("x") % 2)
+    fs.TargetEncode("x").fit(table.lazy(), "y").save(tmp_path / "recipe.json")
+    fitted = fs.load(tmp_path / "recipe.json")
+    others = [table.lazy(), table, table.lazy().head(59_999), table.with_columns(pl.col("x") + 1)]
+    assert list(map(fitted.is_training_table, others)) == [True, True, False, False]
+    with pytest.raises(fs.FeatsmithError, match="in_sample=True"):
+        fitted.transform(table)

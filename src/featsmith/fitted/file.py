@@ -31,9 +31,11 @@ class Target(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fie
     classes: tuple[bool | int | float | str, ...] = ()
 
 
-class Fingerprint(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Fingerprint(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
     rows: int
     digest: str
+    # For a table that was never in memory, the number of its first rows that the digest covers.
+    head: Annotated[int, msgspec.Meta(ge=0, le=2**31)] = 0
 
 
 class StoredStep(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -47,7 +49,7 @@ class RecipeFile(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown
     steps: tuple[StoredStep, ...]
     options: dict[str, Any] = {}
     target: Target | None = None
-    # Present where the recipe encodes the target and was fitted in memory.
+    # Present where the recipe encodes the target, unless it was fitted on Spark.
     fingerprint: Fingerprint | None = None
     # Every column offered at fit, in order: it names the columns of an array.
     columns: tuple[str, ...]

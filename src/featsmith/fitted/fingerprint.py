@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 from featsmith.backends.polars.transform import FrameTransform
 from featsmith.backends.program import Program
+from featsmith.fitted.file import Fingerprint
+
+_HEAD_ROWS = 50_000
 
 
 def identify(converted: pl.DataFrame, ids: Sequence[str]) -> tuple[str, NDArray[np.intp]]:
@@ -25,6 +28,12 @@ def identify(converted: pl.DataFrame, ids: Sequence[str]) -> tuple[str, NDArray[
     distinct = 2 * pl.Series(hashes).n_unique() > len(hashes)
     order = np.argsort(hashes, kind="stable") if distinct else np.arange(len(hashes))
     return hashlib.sha256(hashes[order].astype("<u8").tobytes()).hexdigest(), order
+
+
+def of_lazy(converted: pl.LazyFrame, ids: Sequence[str], rows: int) -> Fingerprint:
+    """A long table is known by its length and its first rows."""
+    head = converted.select(ids).head(_HEAD_ROWS).collect(engine="streaming")
+    return Fingerprint(rows, identify(head, ids)[0], _HEAD_ROWS)
 
 
 def _bits(column: pl.Series) -> NDArray[np.uint64]:

@@ -100,7 +100,7 @@ class FittedRecipe:
 
         return to_sql(self.program, dialect, table, [keep] if isinstance(keep, str) else list(keep))
 
-    def is_training_table(self, frame: pl.DataFrame) -> bool:
+    def is_training_table(self, frame: pl.DataFrame | pl.LazyFrame) -> bool:
         """Whether this is the very table from which the recipe learnt an encoding of the target."""
         return self._recognise(frame) is not None
 
@@ -120,14 +120,19 @@ class FittedRecipe:
             content = msgspec.structs.replace(content, fingerprint=fingerprint)
         file.write(content, path)
 
-    def _recognise(self, frame: pl.DataFrame) -> tuple[pl.DataFrame, Any] | None:
+    def _recognise(self, frame: pl.DataFrame | pl.LazyFrame) -> tuple[pl.DataFrame, Any] | None:
         known = self._memory or self.content.fingerprint
-        if known is None or known.rows != frame.height:
+        if known is None:
+            return None
+        import polars as pl
+
+        if known.rows != (len(frame) if isinstance(frame, pl.DataFrame) else frame.select(pl.len()).collect().item()):
             return None
         from featsmith.fitted.fingerprint import identify
         from featsmith.table.convert import convert_frame
 
-        converted = convert_frame(frame, self.program.inputs)
+        digested = frame.head(getattr(known, "head", 0) or known.rows)
+        converted = convert_frame(digested.lazy().collect(), self.program.inputs)
         digest, order = identify(converted, converted.columns)
         expected = known.digest if isinstance(known, file.Fingerprint) else known.digest()
         return (converted, order) if digest == expected else None

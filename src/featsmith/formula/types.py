@@ -41,7 +41,7 @@ def result_type(node: Call, given: list[ValueType]) -> ValueType:
         takes += takes[-1:] * (len(given) - len(takes))
     alike: set[ValueType] = set()
     for argument, found, accepted in zip(node.args, given, takes, strict=True):
-        if isinstance(argument, Constant) and argument.value is None and accepted in _ACCEPTS and accepted != "moment":
+        if _is_missing(argument) and accepted in _ACCEPTS and accepted != "moment":
             continue
         if found not in _ACCEPTS.get(accepted, (accepted,)):
             raise FeatsmithError(f"{node.op} cannot take a {found} there.")
@@ -51,7 +51,7 @@ def result_type(node: Call, given: list[ValueType]) -> ValueType:
         alike = {"number"}
     if len(alike) > 1:
         raise FeatsmithError(f"{node.op} cannot mix {' and '.join(f'a {found}' for found in sorted(alike))}.")
-    if node.op == "is_in":
+    if node.op == "is_in" and not _is_missing(node.args[0]):
         check_keys(plain(node.params["values"]), given[0])
     if operation.gives == "alike":
         return alike.pop() if alike else "number"
@@ -67,6 +67,11 @@ def check_keys(keys: Iterable[Scalar], value_type: ValueType) -> None:
         if key is not None and isinstance(key, str) != (value_type == "string"):
             remedy = "Put it in quotes." if value_type == "string" else "Write it as a number."
             raise FeatsmithError(f"A {value_type} is never equal to {key!r:.80}. {remedy}")
+
+
+def _is_missing(node: Formula) -> bool:
+    """The missing constant suits any type."""
+    return isinstance(node, Constant) and node.value is None
 
 
 def _holds_text(values: Any) -> bool:

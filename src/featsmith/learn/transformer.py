@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import numpy as np
 import polars as pl
+from msgspec.structs import replace
 from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
@@ -19,7 +20,7 @@ from featsmith.backends.program import Assignment, Program
 from featsmith.errors import FeatsmithError, FeatsmithWarning
 from featsmith.fitted.explain import explain
 from featsmith.fitted.file import FORMAT, RecipeFile
-from featsmith.fitted.fingerprint import TrainingMemory
+from featsmith.fitted.fingerprint import TrainingMemory, of_lazy
 from featsmith.fitted.recipe import FittedRecipe
 from featsmith.learn.context import FitContext
 from featsmith.learn.folds import FOLD
@@ -48,7 +49,11 @@ def finish(context: FitContext, options: Mapping[str, Any]) -> FittedRecipe:
         program=program,
     )
     cross_fitted = any(assignment.id in context.training for assignment in program.assignments)
-    if not (cross_fitted and is_in_memory(context.table.rows)):
+    rows = context.table.rows
+    if cross_fitted and isinstance(rows, PolarsRows) and not rows.in_memory:
+        fingerprint = of_lazy(rows.frame([]).lazy(), [variable.id for variable in program.inputs], rows.count())
+        return FittedRecipe(replace(content, fingerprint=fingerprint))
+    if not (cross_fitted and is_in_memory(rows)):
         return FittedRecipe(content)
     training = Program(
         (*program.inputs, Variable(FOLD.id, Field(FOLD.id, "number"))),

@@ -15,6 +15,7 @@ from featsmith.errors import FeatsmithError
 _MOST_INLINED = 5_000
 # Spark's analyser takes two or three passes for each stage, and by default gives up after a hundred.
 _STAGES_SPARK_RESOLVES = 30
+_INPUTS_COMMENT = "-- Reads each column as it was read in training, from its own type or from text. No feature yet."
 _ROWS_PER_LINE = 4
 _WIDEST_CASE = 100
 
@@ -50,7 +51,7 @@ def render(sql: Builder, source: str, outputs: Sequence[tuple[str, Sql]]) -> str
         if position in fenced and sql.dialect.fence:
             lines.append(sql.dialect.fence)
         source = sql.name(f"stage_{position}" if position else "inputs")
-        ctes.append(_cte(source, lines))
+        ctes.append(_cte(source, lines if position else [_INPUTS_COMMENT, *lines]))
     _check_width(sql, len(results))
     items = [_item(sql, value.text, name) for name, value in results]
     lines = [f"WITH {', '.join(ctes)}"] * bool(ctes) + list(_select(items, source))

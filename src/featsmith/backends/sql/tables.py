@@ -1,6 +1,7 @@
 """Learnt tables in SQL: a short one is a CASE, a long look-up is a join, and many edges are a tree of CASEs."""
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import Any
 
 from featsmith.backends.sql import arithmetic, bounds
@@ -122,15 +123,20 @@ class Lookups:
             args.append(Sql(sql.literal(value, value_type)))
             return f"{{{len(args) - 1}}}"
 
-        cases = []
-        for *row, value in zip(*keys, values, strict=True):
-            tests = (
-                f"{{{index}}} IS NULL" if key is None else f"{{{index}}} = {place(key, by[index].type)}"
-                for index, key in enumerate(row)
-            )
-            cases.append(f"WHEN {' AND '.join(tests)} THEN {place(value, gives)}")
-        template = f"CASE {' '.join(cases)} ELSE {place(default, gives)} END"
-        return sql.fill(template, *args)
+        def test(index: int, key: Scalar) -> str:
+            return f"{{{index}}} IS NULL" if key is None else f"{{{index}}} = {place(key, by[index].type)}"
+
+        rows = [(row, place(value, gives)) for *row, value in zip(*keys, values, strict=True)]
+        otherwise = place(default, gives)
+        listed = [(row[0], result) for row, result in rows if row[0] is not None]
+        if len(by) > 1 or not listed:
+            cases = [f"WHEN {' AND '.join(starmap(test, enumerate(row)))} THEN {result}" for row, result in rows]
+            return sql.fill(f"CASE {' '.join(cases)} ELSE {otherwise} END", *args)
+        # This form mentions the key once, but cannot match a missing one.
+        cases = [f"WHEN {place(key, by[0].type)} THEN {result}" for key, result in listed]
+        if None in keys[0]:
+            otherwise = f"CASE WHEN {{0}} IS NULL THEN {rows[keys[0].index(None)][1]} ELSE {otherwise} END"
+        return sql.fill(f"CASE {{0}} {' '.join(cases)} ELSE {otherwise} END", *args)
 
     def _join(self, by: list[Sql], keys: list[list[Scalar]]) -> tuple[Join, str]:
         sql, tests, columns = self._sql, [], {}
