@@ -50,6 +50,14 @@ def test_the_training_table_gets_its_cross_fitted_values(run, shops):
     assert pl.read_parquet("leaky.parquet")["shop"].n_unique() <= 12 < expected["shop"].n_unique()
 
 
+def test_so_does_one_that_was_fitted_as_a_stream(run, shops):
+    recipe = fs.Recipe.from_file("mine.json")
+    expected = recipe.fit_transform(shops.drop("id").lazy(), "sold").collect()
+    recipe.save("mine.json")
+    assert run("apply mine.json shops.csv -o out.parquet --keep id").code == 0
+    assert_frame_equal(pl.read_parquet("out.parquet"), expected.insert_column(0, shops["id"]))
+
+
 def test_cross_fitting_respects_groups_and_resampling(run, shops):
     table = shops.with_columns(id=pl.col("id").str.head(4))
     table.write_csv("visits.csv")

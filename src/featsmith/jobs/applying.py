@@ -10,7 +10,7 @@ import polars as pl
 
 from featsmith.errors import FeatsmithError, FeatsmithWarning
 from featsmith.fitted.recipe import FittedRecipe, load
-from featsmith.jobs.inputs import count_rows, open_table
+from featsmith.jobs.inputs import Table, count_rows, open_table
 from featsmith.jobs.outputs import check_destinations, write_rows
 from featsmith.progress import announce
 from featsmith.table.novelty import Novelty, novelties
@@ -41,52 +41,52 @@ def apply(
     fitted = load(recipe)
     fitted.program.check_keep(keep)
     table, _ = open_table(data, reading | {"like": fitted}, streamed_from=STREAMED_FROM_BYTES, keep=keep)
-    rows, known = count_rows(table), fitted.content.fingerprint
-    cross_fitted = False
-    if known is not None and known.rows == rows and not in_sample:
-        # The training table was held in memory, so one of its length can be.
-        table = table.lazy().collect() if isinstance(table, pl.LazyFrame) else table
-        if cross_fitted := fitted.is_training_table(table):
-            fitted = _refitted(recipe, fitted, table, data)
-    features = fitted.transform(table, keep=[as_written(name) for name in keep], in_sample=in_sample)
-    announce("Looking for what is new")
-    new = [] if cross_fitted else novelties(table, fitted.inputs, fitted.content.seen)
-    write_rows(features.rename({as_written(name): name for name in keep}), out, rows)
+    rows, copies = count_rows(table), {as_written(name): name for name in keep}
+    cross_fitted = not in_sample and fitted.is_training_table(table)
+    if cross_fitted:
+        announce("Cross-fitting the training table")
+        try:
+            features = _training_features(recipe, fitted, table, list(copies))
+        except FeatsmithError as error:
+            raise FeatsmithError(
+                f"{data} is the table that the recipe was fitted on, so its target encodings would hold each row's "
+                f"own label, and they cannot be cross-fitted again. {error} Use the training features that were made "
+                "with the recipe (train.parquet), or pass in_sample=True to accept the leak."
+            ) from None
+        new = []
+    else:
+        features = fitted.transform(table, keep=list(copies), in_sample=True)
+        announce("Looking for what is new")
+        new = novelties(table, fitted.inputs, fitted.content.seen)
+    write_rows(features.rename(copies), out, rows)
     return Applied(str(out), rows, fitted.feature_names, list(keep), cross_fitted, new)
 
 
-def _refitted(path: Path, saved: FittedRecipe, table: pl.DataFrame, data: Path) -> FittedRecipe:
-    """The same recipe, with the memory of the folds that its file lacks."""
-
-    def refusal(cause: str) -> FeatsmithError:
-        return FeatsmithError(
-            f"{data} is the table that the recipe was fitted on, so its target encodings would hold each row's own "
-            f"label, and they cannot be cross-fitted again: {cause} Use the training features that were made with "
-            "the recipe (train.parquet), or pass in_sample=True to accept the leak."
-        )
-
+def _training_features(path: Path, saved: FittedRecipe, table: Table, keep: list[str]) -> pl.LazyFrame:
+    """A recipe file has no folds, so the recipe is fitted again, in the way that it first was."""
     content = saved.content
-    target = content.target.name if content.target else None
-    if target is None:
-        raise refusal("the recipe does not know the name of its target.")
+    if content.target is None or (target := content.target.name) is None:
+        raise FeatsmithError("The recipe does not know the name of its target.")
     columns = [*content.columns, *filter(None, [content.options.get("group")]), target]
-    if absent := [name for name in columns if name not in table.columns]:
-        raise refusal(f"it lacks the {'target' if absent[-1] == target else 'column'} {absent[-1]!r}.")
+    names = table.collect_schema().names()
+    if absent := [name for name in columns if name not in names]:
+        raise FeatsmithError(f"The file lacks the {'target' if absent[-1] == target else 'column'} {absent[-1]!r}.")
 
-    announce("Cross-fitting the training table")
     from featsmith.recipe import Recipe
 
-    try:
-        recipe = Recipe.from_file(path)
-        recipe.kinds = {**(recipe.kinds or {}), **{field.name: field for field in saved.inputs}}
-        with warnings.catch_warnings(action="ignore", category=FeatsmithWarning):
-            recipe.fit(table[columns], target)
-    except FeatsmithError as error:
-        raise refusal(str(error)) from None
-    some = table.gather_every(table.height // _ROWS_COMPARED + 1)
+    recipe = Recipe.from_file(path)
+    recipe.kinds = {**(recipe.kinds or {}), **{field.name: field for field in saved.inputs}}
+    rows = table.lazy()
+    offered = rows.select(pl.nth([names.index(name) for name in columns]))
+    with warnings.catch_warnings(action="ignore", category=FeatsmithWarning):
+        if content.fingerprint and content.fingerprint.head:
+            features: pl.LazyFrame = recipe.fit_transform(offered, target)
+        else:
+            features = recipe.fit(whole := offered.collect(), target).transform(whole).lazy()
+    some = rows.head(_ROWS_COMPARED).collect()
     if not _alike(*(fitted.transform(some, in_sample=True) for fitted in (saved, recipe.fitted_))):
-        raise refusal("it now gives another recipe, so its labels or the order of its rows have changed.")
-    return recipe.fitted_
+        raise FeatsmithError("It now gives another recipe, so its labels or the order of its rows have changed.")
+    return pl.concat([rows.select(keep), features], how="horizontal") if keep else features
 
 
 def _alike(saved: pl.DataFrame, refitted: pl.DataFrame) -> bool:

@@ -4,10 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from featsmith.backends.sql.support import DIALECTS, runs_in
-from featsmith.evaluate.results import Result
+from featsmith.evaluate.results import Result, count
 from featsmith.fitted.explain import explain
 from featsmith.fitted.recipe import load
-from featsmith.report.wording import count
 
 
 class Description(Result):

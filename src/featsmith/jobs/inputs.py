@@ -12,6 +12,8 @@ from featsmith.table.read import read_table, scan_table
 from featsmith.table.schema import Field
 from featsmith.table.typist import ReadOptions
 
+Table = pl.DataFrame | pl.LazyFrame
+
 # How much smaller than its text a compressed table usually is.
 _PACKING = dict.fromkeys((".gz", ".bz2", ".xz"), 6)
 
@@ -24,7 +26,7 @@ def open_table(
     drop: Collection[str] = (),
     keep: Sequence[str] = (),
     time: str | None = None,
-) -> tuple[pl.DataFrame | pl.LazyFrame, list[Field]]:
+) -> tuple[Table, list[Field]]:
     """As `read_table`, or as `scan_table` for a table of `streamed_from` bytes or more."""
     announce(f"Reading {path.name}")
     reader = scan_table if _unpacked_size(path) >= streamed_from else read_table
@@ -39,7 +41,7 @@ def open_for_learning(
     streamed_from: float = float("inf"),
     drop: Collection[str] = (),
     time: str | None = None,
-) -> tuple[pl.DataFrame | pl.LazyFrame, dict[str, Any]]:
+) -> tuple[Table, dict[str, Any]]:
     """The table, and the `kinds` that carry into a recipe what reading learnt and the frame cannot tell."""
     table, fields = open_table(path, reading, streamed_from=streamed_from, drop=drop, time=time)
     # A frame in memory remembers its fields. Naming only the declared ones keeps the recipe's code short.
@@ -61,5 +63,5 @@ def _unpacked_size(path: Path) -> float:
     return 0
 
 
-def count_rows(table: pl.DataFrame | pl.LazyFrame) -> int:
+def count_rows(table: Table) -> int:
     return int(table.lazy().select(pl.len()).collect(engine="streaming").item())

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from featsmith.errors import FeatsmithError
+from featsmith.jobs.inputs import Table
 from featsmith.progress import announce
 from featsmith.table.write import write
 
@@ -47,7 +48,7 @@ def together(folder: Path, names: Sequence[str], inputs: Sequence[Path | None] =
         undo.pop_all()
 
 
-def write_rows(table: pl.DataFrame | pl.LazyFrame, path: Path, rows: int) -> None:
+def write_rows(table: Table, path: Path, rows: int) -> None:
     """As `write`, announcing how many of the `rows` of a stream have gone by."""
     activity, context, batches = f"Writing {path.name}", copy_context(), list[int]()
 
