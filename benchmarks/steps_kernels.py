@@ -6,12 +6,13 @@ import numpy as np
 import polars as pl
 from feature_engine.creation import CyclicalFeatures
 from feature_engine.datetime import DatetimeFeatures
+from feature_engine.text import TextFeatures
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.impute import KNNImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from steps_columns import engine, gappy, same_columns, sklearn
-from steps_harness import Case, Peer
+from steps_harness import Case, Peer, matrix
 
 import featsmith as fs
 
@@ -19,6 +20,7 @@ PARTS = {
     "year": "year", "quarter": "quarter", "month": "month", "week": "week", "day": "day_of_month",
     "day_of_year": "day_of_year", "weekday": "day_of_week", "hour": "hour", "minute": "minute", "weekend": "weekend",
 }  # fmt: skip
+COUNTS = [f"text_{kind}_count" for kind in ("char", "word", "digit", "uppercase", "special_char")]
 
 
 def timestamps(rows, columns):
@@ -39,6 +41,19 @@ def sentences(rows, _):
     vocabulary = pl.Series([f"word{number}" for number in range(5_000)])
     drawn = np.where(rng.random((8, rows)) < 0.6, rng.integers(0, 100, (8, rows)), rng.integers(100, 5_000, (8, rows)))
     return pl.select(text=pl.concat_str([vocabulary.gather(row) for row in drawn], separator=" ")), None
+
+
+def messages(rows, _):
+    """Sentences with capitals and punctuation."""
+    return sentences(rows, None)[0].select(
+        pl.col("text").str.replace("word", "Word").str.replace(" ", ", ") + "!"
+    ), None
+
+
+def same_counts(ours, theirs):
+    """The peer counts where we give shares, and leaves spaces out of the length."""
+    length, words, *shares = matrix(ours).T
+    return np.allclose([length - (words - 1), words, *(share * length for share in shares)], theirs[COUNTS].T)
 
 
 def cyclical(X):
@@ -66,6 +81,13 @@ CASES = [
             wide=False,
         )
         for weighting, vectorizer in (("count", CountVectorizer), ("tfidf", TfidfVectorizer))
+    ),
+    Case(
+        "TextStats",
+        messages,
+        partial(fs.TextStats, "text"),
+        [engine(TextFeatures, same_counts, variables="text", features=[name.removeprefix("text_") for name in COUNTS])],
+        wide=False,
     ),
     Case("KnnImpute", gappy, partial(fs.KnnImpute, scale=False), [sklearn(KNNImputer)], rows=10_000),
 ]

@@ -47,9 +47,9 @@ def test_text_stats():
     ("weighting", "oracle"),
     [("count", CountVectorizer()), ("binary", CountVectorizer(binary=True)), ("tfidf", TfidfVectorizer())],
 )
-@pytest.mark.parametrize("most", [5, 1000])
-def test_bag_of_words_equals_scikit_learn(weighting, oracle, most):
-    training, new = corpus(0, 300), corpus(1, 50)
+@pytest.mark.parametrize(("most", "copies"), [(5, 1), (1000, 1), (1000, 20)])
+def test_bag_of_words_equals_scikit_learn(weighting, oracle, most, copies):
+    training, new = corpus(0, 300) + corpus(5, 10) * copies, corpus(1, 10) * copies
     oracle.set_params(max_features=most).fit(training)
     found = features(fs.BagOfWords("t", max_words=most, weighting=weighting).fit(pl.DataFrame({"t": training})), new)
     assert [name[:40] for name in found.columns] == [f"t_{word}"[:40] for word in oracle.get_feature_names_out()]

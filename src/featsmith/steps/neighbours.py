@@ -57,7 +57,7 @@ class NeighbourTarget(_NeighbourStep):
     Rows at the same distance count equally: where more of them tie than there are places left, they share those
     places. (KNeighborsRegressor picks among them by position, which lets the order of the rows leak.)
 
-    The recipe stores the rows' coordinates and targets: a sample, beyond 100,000 rows or two million values.
+    The recipe stores the rows' coordinates and targets: a sample, beyond 100,000 rows or two million values (40 MB).
 
     >>> houses = pl.DataFrame({"x": [0, 1, 10, 11], "y": [0, 1, 10, 11]})
     >>> step = fs.NeighbourTarget(["x", "y"], k=2).fit(houses, [1.5, 2.5, 7.5, 8.5])
@@ -93,7 +93,7 @@ class KnnImpute(_NeighbourStep, ReplacingStep):
     fit gets 0. With `scale=False` this is KNNImputer, except that rows which tie for the last place share it.
     Columns that encode the target are left out.
 
-    The recipe stores the training rows: a sample, beyond 100,000 rows or two million values.
+    The recipe stores the training rows: a sample, beyond 100,000 rows or two million values (40 MB).
 
     >>> table = pl.DataFrame({"height": [150, 152, 190, 151], "weight": [50, 54, 90, None]})
     >>> fs.KnnImpute(k=2).fit_transform(table)["weight"].to_list()

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 from threadpoolctl import ThreadpoolController
 
+from featsmith.backends.kernels.batches import seldom_repeat
 from featsmith.backends.kernels.embedding import MOST_CHARACTERS, gram_counts, tfidf
 from featsmith.backends.kernels.words import words_of
 from featsmith.backends.statistics import Floats
@@ -168,16 +169,16 @@ def _word_usage(texts: pl.Series) -> pl.DataFrame:
     # Imported here, so that the other text steps do not wait for Numba.
     from featsmith.backends.kernels.tokens import Tally, tally_words
 
-    distinct = texts.cast(pl.String).fill_null("").alias("text").value_counts()
-    strings, copies = distinct["text"], distinct["count"].to_numpy().astype(float)
+    strings, copies = texts.cast(pl.String).fill_null("").alias("text"), None
+    if not seldom_repeat(strings):
+        strings, counts = strings.value_counts()
+        copies = counts.to_numpy().astype(float)
 
     def usage(part: slice, tally: Tally) -> dict[str, Any]:
-        rows = copies[part].take(tally.string)
-        return {
-            "word": tally.words,
-            "uses": np.bincount(tally.word, rows * tally.uses),
-            "rows": np.bincount(tally.word, rows),
-        }
+        word = tally.word.astype(np.intp)
+        rows = None if copies is None else copies[part].take(tally.string)
+        uses = tally.uses if rows is None else rows * tally.uses
+        return {"word": tally.words, "uses": np.bincount(word, uses), "rows": np.bincount(word, rows)}
 
     schema = {"word": pl.String, "uses": pl.Float64, "rows": pl.Float64}
     return pl.concat(pl.DataFrame(part, schema) for part in tally_words(strings, usage)).group_by("word").sum()

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 import polars as pl
@@ -28,12 +28,15 @@ def per_distinct(column: pl.Series, compute: Callable[[pl.Series], pl.Series], w
     It is spared repeats, and gets a few megabytes at a time unless it asks for the `whole`.
     """
     strings = column.cast(pl.String).fill_null("")
-    distinct = strings.unique()
-    # Where few strings repeat, spreading the results over the rows would cost more than it saves.
-    direct = len(distinct) >= 0.8 * len(strings)
-    given = strings if direct else distinct
+    direct = seldom_repeat(strings)
+    given = strings if direct else strings.unique()
     results = compute(given) if whole else pl.concat([compute(given[part]) for part in pieces(given)])
-    return results if direct else results.rechunk().gather(strings.cast(pl.Enum(distinct)).to_physical())
+    return results if direct else results.rechunk().gather(strings.cast(pl.Enum(given)).to_physical())
+
+
+def seldom_repeat(strings: pl.Series) -> bool:
+    """Whether finding the distinct strings would cost more than it saves. An estimate, which decides no result."""
+    return cast("int", strings.approx_n_unique()) >= 0.7 * len(strings)
 
 
 def pieces(strings: pl.Series) -> list[slice]:
