@@ -90,8 +90,10 @@ def main() -> None:
     cases = [case for module in MODULES for case in import_module(module).CASES]
     cases = [case for case in cases if not options.steps or {case.name, case.name.split()[0]} & set(options.steps)]
     peers = json.loads(options.peers.read_text()) if options.peers and options.peers.exists() else {}
-    for size in options.size or SIZES:
-        report([case for case in cases if case.wide or size != "wide"], size, peers)
+    try:
+        for size in options.size or SIZES:
+            report([case for case in cases if case.wide or size != "wide"], size, peers)
+    finally:
         if options.peers:
             options.peers.write_text(json.dumps(peers))
 

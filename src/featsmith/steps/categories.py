@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from featsmith.errors import FeatsmithError
 from featsmith.formula.functions import is_in, lookup
-from featsmith.formula.nodes import Formula
+from featsmith.formula.nodes import Formula, call
 from featsmith.learn.changes import Change, Feature, Remove, Retire
 from featsmith.learn.context import FitContext
 from featsmith.learn.step import ReplacingStep, Step
@@ -122,12 +122,16 @@ class Ordinal(ReplacingStep):
 class CountEncode(ReplacingStep):
     """Replace each level by the number of training rows that have it. Missing is a level, and an unseen one gets 0.
 
-    A tuple of columns is one joint key, whose count is added beside them.
+    A tuple of columns is one joint key, whose count is added beside them. With `leave_one_out`, a training row does not
+    count itself, so that a level seen once looks in training as an unseen one does later.
 
     >>> step = fs.CountEncode().fit(pl.DataFrame({"city": ["a", "a", "b"]}))
     >>> step.transform(pl.DataFrame({"city": ["a", "z"]}))["city"].to_list()
     [2.0, 0.0]
     """
+
+    _: KW_ONLY
+    leave_one_out: bool = False
 
     accepts, suits, suffix, wants_labels = KEYS, CATEGORICAL, "count", True
 
@@ -135,10 +139,12 @@ class CountEncode(ReplacingStep):
         keys = joint_keys(self.columns, columns, context)
         for key, counts in zip(keys, level_counts(keys, context), strict=True):
             count = lookup([column.value for column in key], counts.keys, counts.statistics[0], 0.0)
-            if len(key) == 1:
-                yield Feature(key[0].name, count, replaces=key[0])
-            else:
-                yield Feature(f"{key_name(key)}_count", count)
+            yield Feature(
+                key[0].name if len(key) == 1 else f"{key_name(key)}_count",
+                count,
+                replaces=key[0] if len(key) == 1 else None,
+                training=call("greatest", count - 1, 0) if self.leave_one_out else None,
+            )
 
 
 class LumpRare(ReplacingStep):

@@ -5,7 +5,7 @@ for k = lambda where t is positive and k = lambda − 2 where it is negative. Wh
 measured from their mean: that changes only the output's centre and scale, and keeps its digits when k is large.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -13,11 +13,13 @@ from scipy.optimize import minimize_scalar
 from featsmith.backends.statistics import Floats
 from featsmith.formula.functions import clip, where
 from featsmith.formula.nodes import Formula, Operand, call
+from featsmith.table.workers import blocks
 
 # The curve may flatten by a factor of e to this power across the training values. Any more would merge them.
 _MOST_FLATTENING = 20.0
 # Beyond the training values, the curve is followed up to this many standard deviations, and down to this slope.
 _FARTHEST, _FLATTEST = 10.0, 1e-6
+_CELLS = 2**14
 _REACHES = 2.0 ** np.arange(-6, 4.1, 0.25)
 
 
@@ -61,18 +63,20 @@ def fit_curve(logs: Floats, signed: bool) -> tuple[float, Curve]:
         return 1.0, Curve(least, 1.0, 1.0, low=least, high=least)
     negative, positive = signed and least < 0, not signed or most > 0
     mixed = negative and positive
-    origin = 0.0 if mixed else float(logs.mean())
-    sides = [logs[logs < 0], logs[logs >= 0]] if mixed else [logs - origin]
+    points, weights = _condensed(logs, least, most)
+    mean = float(np.einsum("i,i", points, weights))
+    origin, drift = (0.0, mean) if mixed else (mean, 0.0)
+    points = points - origin
     offsets = [-2.0, 0.0] if mixed else [-2.0 * negative]
-    drift = float(logs.mean()) - origin
+    below = points < 0
 
     def moments(power: float) -> tuple[float, float]:
-        total = squares = 0.0
-        for side, offset in zip(sides, offsets, strict=True):
-            exponent = _nonzero(power + offset)
-            bent = np.expm1(side * exponent)
-            total, squares = total + bent.sum() / exponent, squares + np.einsum("i,i", bent, bent) / exponent**2
-        return total / len(logs), squares / len(logs) - (total / len(logs)) ** 2
+        exponent: Any = _nonzero(power + offsets[-1])
+        if mixed:
+            exponent = np.where(below, _nonzero(power + offsets[0]), exponent)
+        bent = np.expm1(points * exponent) / exponent
+        weighted = bent * weights
+        return (centre := weighted.sum()), (weighted * bent).sum() - centre**2
 
     def unlikelihood(power: float) -> float:
         variance = moments(power)[1]
@@ -95,6 +99,20 @@ def fit_curve(logs: Floats, signed: bool) -> tuple[float, Curve]:
     if signed and not mixed:
         low, high = (max(low, 0.0), high) if positive else (low, min(high, 0.0))
     return power, curve._replace(low=low, high=high)
+
+
+def _condensed(logs: Floats, least: float, most: float) -> tuple[Floats, Floats]:
+    """Points and their shares of the rows. Many rows give way to the means of narrow cells, which moves lambda by 1e-7."""
+    if len(logs) <= 2 * _CELLS or (most - least) < 1e-300:
+        return logs, np.full(len(logs), 1 / len(logs))
+    counts, totals = np.zeros(_CELLS + 1), np.zeros(_CELLS + 1)
+    for block in blocks(len(logs)):
+        above = logs[block] - least
+        cell = (above * (_CELLS / (most - least))).astype(np.intp)
+        counts += np.bincount(cell, minlength=_CELLS + 1)
+        totals += np.bincount(cell, above, _CELLS + 1)
+    filled = counts > 0
+    return least + totals[filled] / counts[filled], counts[filled] / len(logs)
 
 
 def _nonzero(exponent: float) -> float:

@@ -1,12 +1,13 @@
 """Putting numbers on a common scale."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
 from typing import Literal
 
 import numpy as np
 
-from featsmith.backends.statistics import Floats
+from featsmith.backends.statistics import Floats, Rows
+from featsmith.formula.nodes import Formula
 from featsmith.learn.changes import Feature
 from featsmith.learn.context import OUTPUT, FitContext
 from featsmith.learn.step import ReplacingStep
@@ -38,17 +39,26 @@ class Scale(ReplacingStep):
 
     def _centres_and_spreads(self, columns: list[Variable], context: FitContext) -> tuple[Floats, Floats]:
         values = [column.value for column in columns]
-        if self.method == "robust":
-            low, median, high = context.rows.quantiles(values, [0.25, 0.5, 0.75])
-            spreads, flat = high - low, np.flatnonzero(high == low)
-            least, most, deviation = context.rows.summarise([values[index] for index in flat], "min", "max", "std")
-            spreads[flat] = np.where(least == most, 0.0, deviation)
-            return median, spreads
+        rows = context.rows
         if self.method == "standard":
-            low, high, mean, deviation = context.rows.summarise(values, "min", "max", "mean", "std")
-            # The mean of a constant column is off by rounding, which its tiny deviation would blow up.
-            return np.where(low == high, low, mean), np.where(low == high, 0.0, deviation)
-        low, high, mean = context.rows.summarise(values, "min", "max", "mean")
-        if self.method == "maxabs":
-            return np.zeros(len(values)), np.maximum(-low, high)
-        return low if self.method == "minmax" else np.where(low == high, low, mean), high - low
+            return _mean_and_deviation(rows, values)
+        if self.method == "robust":
+            low, median, high = rows.quantiles(values, [0.25, 0.5, 0.75])
+            spreads, flat = high - low, np.flatnonzero(high == low)
+            spreads[flat] = _mean_and_deviation(rows, [values[index] for index in flat])[1]
+            return median, spreads
+        if self.method == "mean":
+            low, high, mean = rows.summarise(values, "min", "max", "mean")
+            return np.where(low == high, low, mean), high - low
+        low, high = rows.summarise(values, "min", "max")
+        return (low, high - low) if self.method == "minmax" else (np.zeros(len(values)), np.maximum(-low, high))
+
+
+def _mean_and_deviation(rows: Rows, values: Sequence[Formula]) -> tuple[Floats, Floats]:
+    mean, deviation = rows.summarise(values, "mean", "std")
+    # The mean of a constant column is off by rounding, which its tiny deviation would blow up.
+    if len(doubtful := np.flatnonzero(deviation <= 1e-9 * np.abs(mean))):
+        low, high = rows.summarise([values[index] for index in doubtful], "min", "max")
+        constant = doubtful[low == high]
+        mean[constant], deviation[constant] = low[low == high], 0.0
+    return mean, deviation

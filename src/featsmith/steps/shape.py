@@ -17,6 +17,7 @@ from featsmith.learn.step import ReplacingStep
 from featsmith.steps import checks
 from featsmith.steps.power import fit_curve
 from featsmith.table.schema import NUMERIC, Variable
+from featsmith.table.workers import each
 
 MOST_KNOTS = 200
 
@@ -81,8 +82,9 @@ class Power(ReplacingStep):
         at_most = min(_ROWS_FOR_LAMBDA, _MOST_CELLS_FOR_LAMBDA // max(len(columns), 1))
         sample = context.rows.sample(logs, at_most, context.seed)
         self.lambdas_: dict[str, float] = {}
-        for column, log, values in zip(columns, logs, sample.get_columns(), strict=True):
-            self.lambdas_[column.name], curve = fit_curve(values.drop_nulls().to_numpy(), signed)
+        fits = each(lambda own: fit_curve(own.drop_nulls().to_numpy(), signed), sample.get_columns(), sample.height)
+        for column, log, (power, curve) in zip(columns, logs, fits, strict=True):
+            self.lambdas_[column.name] = power
             inverse = _signed_exp(curve.inverse(OUTPUT)) if signed else call("exp", curve.inverse(OUTPUT))
             yield Feature(column.name, curve.formula(log), replaces=column, inverse=inverse)
 

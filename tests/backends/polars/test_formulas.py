@@ -8,11 +8,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from featsmith.backends.polars.transform import FrameTransform
-from featsmith.backends.polars.workers import LONG
 from featsmith.formula.functions import clip, coalesce, is_in, lookup, weighted_sum
 from featsmith.formula.nodes import Column, Constant, call
 from featsmith.formula.operations import DatePart
 from featsmith.table.schema import Field
+from featsmith.table.workers import LONG
 from tests.backends.programs import FIELDS, Formulas, hard_rows, program_of
 
 pytestmark = pytest.mark.filterwarnings("error")

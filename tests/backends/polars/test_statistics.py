@@ -6,10 +6,10 @@ import polars as pl
 import pytest
 
 from featsmith.backends.polars.rows import PolarsRows
-from featsmith.backends.polars.workers import LONG
 from featsmith.backends.program import Assignment
 from featsmith.backends.statistics import Grouping
 from featsmith.formula.nodes import Column
+from featsmith.table.workers import LONG
 
 pytestmark = pytest.mark.filterwarnings("error")
 

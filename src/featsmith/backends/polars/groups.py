@@ -21,9 +21,9 @@ from featsmith.backends.polars.values import (
     is_numeric,
     kept,
     series,
-    take,
 )
 from featsmith.backends.statistics import Floats, Groups, Statistic
+from featsmith.table.workers import take
 
 
 class Measured:

@@ -6,17 +6,18 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from featsmith.backends.polars.batch import Batch, Cell, cells_of
+from featsmith.backends.polars.batch import Batch, cells_of
+from featsmith.backends.polars.evaluator import Cell
 from featsmith.backends.polars.groups import Measured, grouped
 from featsmith.backends.polars.quantiles import quantiles
 from featsmith.backends.polars.rows import PolarsRows, chosen_rows, first_folds
 from featsmith.backends.polars.values import DTYPES, Coded, column_of_numbers, series
-from featsmith.backends.polars.workers import LONG, each
 from featsmith.backends.program import Assignment, needed_for
 from featsmith.backends.statistics import Floats, Grouping, Groups, Statistic
 from featsmith.formula.nodes import Column, Formula, ValueType, column_ids
 from featsmith.formula.types import type_of
 from featsmith.table.schema import Variable
+from featsmith.table.workers import each
 
 _STATISTICS: dict[Statistic, Callable[[pl.Series], Any]] = {
     "rows": len,
@@ -64,7 +65,8 @@ class MemoryRows(PolarsRows):
             column = value if type(value) is pl.Series else series(value, batch.rows)
             return [measure(column) for measure in measures]
 
-        return np.array(each(summary, formulas, batch.rows), float).reshape(len(formulas), len(statistics)).T
+        effort = 0 if {"rows", "count"}.issuperset(statistics) else batch.rows
+        return np.array(each(summary, formulas, effort), float).reshape(len(formulas), len(statistics)).T
 
     def quantiles(self, formulas: Sequence[Formula], probabilities: Sequence[float]) -> Floats:
         batch, shares = self._ready(formulas), np.asarray(probabilities, float)
@@ -77,7 +79,7 @@ class MemoryRows(PolarsRows):
             )
 
         # Short columns are sorted many at a time.
-        step = max(1, LONG // batch.rows)
+        step = max(1, 100_000 // batch.rows)
         return np.concatenate(each(of_block, range(0, len(formulas), step), batch.rows)).T
 
     def grouped(self, groupings: Sequence[Grouping]) -> list[Groups]:

@@ -8,11 +8,9 @@ import numpy as np
 import polars as pl
 
 from featsmith.backends.polars import times
-from featsmith.backends.polars.values import Coded, Flags, Value, flags, gaps, is_numeric, kept, numbers, series, take
-from featsmith.backends.polars.workers import LONG, empty
+from featsmith.backends.polars.values import Coded, Flags, Value, flags, gaps, is_numeric, kept, nulls, numbers, series
 from featsmith.backends.statistics import Floats
-
-_CELLS_IN_CACHE = 100_000
+from featsmith.table.workers import LARGE, LONG, blocks, each, empty, rows_in_cache, stacked, take
 
 
 def watching_for_infinities() -> np.errstate:
@@ -20,14 +18,17 @@ def watching_for_infinities() -> np.errstate:
     return np.errstate(over="raise", divide="raise", invalid="ignore", under="ignore")
 
 
-def apply(function: Any, *args: Any) -> Any:
+def apply(function: Any, *args: Any, out: Any = None) -> Any:
     """A NumPy function of numbers, written over a temporary if there is one, with NaN for what is not finite."""
-    out = None
-    for argument in args:
-        if type(argument) is np.ndarray and argument.size >= LONG:
-            out = next((a for a in args if type(a) is np.ndarray and a.flags.writeable and a.ndim), None)
-            out = empty(argument.size) if out is None else out
-            break
+    size = 0
+    for argument in args if out is None else ():
+        if type(argument) is np.ndarray and argument.size >= LARGE:
+            size = argument.size
+            if argument.flags.writeable:
+                out = argument
+                break
+    if size and out is None:
+        out = empty(size)
     try:
         return function(*args, out=out)
     except FloatingPointError:
@@ -40,7 +41,7 @@ def apply(function: Any, *args: Any) -> Any:
 def _without_infinities(floats: Any) -> Any:
     if not np.ndim(floats):
         return floats if np.isfinite(floats) else np.nan
-    np.putmask(floats, np.isinf(floats), np.nan)
+    floats[np.isinf(floats)] = np.nan
     return floats
 
 
@@ -51,12 +52,12 @@ UFUNCS: dict[str, np.ufunc] = {
 }  # fmt: skip
 
 
-def odd_extension(function: np.ufunc, value: Value) -> Any:
+def odd_extension(function: np.ufunc, value: Value, out: Any) -> Any:
     """sign(a) × function(|a|) in fewer passes, for a function that is 0 at 0 and positive above."""
     floats = numbers(value)
     if not np.signbit(floats).any():
-        return apply(function, floats)
-    return apply(np.copysign, apply(function, apply(np.abs, kept(floats))), floats)
+        return apply(function, floats, out=out)
+    return apply(np.copysign, apply(function, apply(np.abs, kept(floats))), floats, out=out)
 
 
 def _power(base: Value, exponent: Value) -> Any:
@@ -94,7 +95,7 @@ def _probit(share: Value) -> Any:
 
 def _clip(value: Value, low: float, high: float) -> Any:
     floats = numbers(value)
-    if np.size(floats) < LONG:
+    if np.size(floats) < LARGE:
         return np.minimum(np.maximum(floats, low), high)
     return apply(np.clip, floats, low, high)
 
@@ -103,12 +104,13 @@ def weighted_sums(columns: Sequence[Floats], weights: Floats, offsets: Floats) -
     """A sum for each row of `weights`, as one matrix product for each block of rows."""
     rows = len(columns[0])
     sums = empty(len(weights) * rows).reshape(len(weights), rows)
-    step = max(_CELLS_IN_CACHE // len(columns), 2_000)
-    with np.errstate(all="ignore"):
-        for start in range(0, rows, step):
-            block = np.array(columns if rows <= step else [column[start : start + step] for column in columns])
-            np.add(weights @ block, offsets[:, None], out=sums[:, start : start + step])
-    return list(_without_infinities(sums))
+
+    def run(block: slice) -> None:
+        with np.errstate(all="ignore"):
+            _without_infinities(np.add(weights @ stacked(columns, block), offsets[:, None], out=sums[:, block]))
+
+    each(run, blocks(rows, rows_in_cache(len(columns))), rows)
+    return list(sums)
 
 
 def _weighted_sum(*args: Value, weights: Any, offset: float) -> Any:
@@ -159,8 +161,8 @@ def _not(value: Value) -> Flags:
 def _is_missing(value: Value) -> Value:
     if isinstance(value, Coded):
         return Flags(value.codes == len(value.levels))
-    if isinstance(value, pl.Series) and not (len(value) < LONG and is_numeric(value)):
-        return value.is_null().cast(pl.Int8)
+    if isinstance(value, pl.Series) and not (len(value) < LARGE and is_numeric(value)):
+        return Flags(nulls(value))
     return Flags(np.isnan(numbers(value)))
 
 
@@ -172,7 +174,7 @@ def _filled(value: Value, fill: Value) -> Value:
     if isinstance(value, pl.Series):
         if not value.has_nulls():
             return value
-        if len(value) >= LONG and isinstance(fill, float) and fill == fill and is_numeric(value):
+        if len(value) >= LARGE and isinstance(fill, float) and fill == fill and is_numeric(value):
             return value.cast(pl.Float64).fill_null(fill)
     if isinstance(value, Flags) and isinstance(fill, float) and fill in (0, 1):
         return Flags(_either(value.true, value.missing) if fill else value.true)

@@ -5,10 +5,11 @@ from typing import Any
 
 import polars as pl
 
-from featsmith.backends.polars.batch import Batch, Cell, cells_of
-from featsmith.backends.polars.values import DTYPES, series
+from featsmith.backends.polars.batch import Batch, cells_of
+from featsmith.backends.polars.evaluator import Cell
+from featsmith.backends.polars.values import DTYPES
 from featsmith.backends.program import Assignment, needed_for
-from featsmith.formula.nodes import Column, ValueType
+from featsmith.formula.nodes import ValueType
 from featsmith.formula.types import type_of
 from featsmith.table.convert import Frame
 
@@ -21,10 +22,10 @@ class Plan:
         self._types = types
         self._prepared: dict[int, Any] = {}
 
-    def computed(self, frame: pl.DataFrame, threads: bool = True) -> Batch:
+    def computed(self, frame: pl.DataFrame) -> Batch:
         cells = cells_of(frame) | {assignment.id: Cell() for assignment in self._assignments}
         batch = Batch(cells, frame.height, self._prepared)
-        batch.compute(self._assignments, threads)
+        batch.compute(self._assignments)
         return batch
 
     def run(self, frame: Frame, ids: Sequence[str] | None = None) -> Frame:
@@ -45,8 +46,8 @@ class Plan:
 
         def run(columns: Sequence[pl.Series]) -> pl.Series:
             part = pl.DataFrame([column.alias(id) for id, column in zip(read, columns, strict=True)])
-            batch = self.computed(part, threads=False)
-            results = [series(batch.value(Column(id)), part.height, DTYPES.get(types[id]), id) for id in wanted]
+            batch = self.computed(part)
+            results = [batch.series(id, DTYPES.get(types[id]), id) for id in wanted]
             return pl.DataFrame(results).to_struct()
 
         # A time's zone and a vector's width show only once they have been computed.

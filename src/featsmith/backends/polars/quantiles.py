@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from featsmith.backends.polars.workers import empty
 from featsmith.backends.statistics import Floats
+from featsmith.table.workers import empty
 
 # Beyond so many ranks, or below so many rows, one sort is faster than a partition for each rank.
 _MOST_RANKS_TO_SELECT = 40

@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from featsmith.backends.polars.operations import apply
-from featsmith.backends.polars.values import FEW, Bools, Coded, Flags, Positions, Value, coded, numbers, take
+from featsmith.backends.polars.values import FEW, Bools, Coded, Flags, Positions, Value, coded, numbers
 from featsmith.backends.statistics import Floats
 from featsmith.formula.nodes import Scalar, plain
+from featsmith.table.workers import blocks, take
 
 _EDGES_TO_COMPARE = 32
 _ROWS_FOR_NUMPY_SEARCH = 4_000
@@ -40,8 +41,10 @@ class _Results:
 
     def gather(self, entries: Any, positions: Positions) -> Value:
         """`entries` are this table's, in any arrangement."""
-        found = take(entries, positions)
-        return found if self._strings is None else Coded(found, self._strings.levels)
+        if self._strings is None:
+            return take(entries, positions)
+        unchanged = (entries == np.arange(len(entries))).all()
+        return Coded(positions if unchanged else take(entries, positions), self._strings.levels)
 
 
 class Lookup:
@@ -137,10 +140,10 @@ def search(edges: Any, values: Any, side: Any) -> Positions:
         return np.asarray(edges.searchsorted(values, side))
     if len(edges) > _EDGES_TO_COMPARE:
         return pl.Series(edges).search_sorted(pl.Series(values), side).to_numpy()
-    positions, before = np.full(len(values), len(edges), np.uint8), np.empty(len(values), bool)
-    for edge in edges:
-        (np.less if side == "right" else np.less_equal)(values, edge, out=before)
-        positions -= before.view(np.uint8)
+    positions = np.full(len(values), len(edges), np.uint8)
+    for block in blocks(len(values)):
+        for edge in edges:
+            positions[block] -= (values[block] < edge if side == "right" else values[block] <= edge).view(np.uint8)
     return positions
 
 
@@ -149,12 +152,15 @@ class Bucket:
         self._edges, self._side = np.asarray(edges, np.float64), "right" if closed == "left" else "left"
         self._results = _Results(values, None)
         # The same for buckets whose rows have the same positions.
-        self.cuts = (self._edges.tobytes(), closed)
+        self.cuts = (self._edges.tobytes(), closed, self._results.entries.dtype)
 
     def positions(self, floats: Floats) -> Positions:
         positions = search(self._edges, floats, self._side)
         missing = np.isnan(floats)
-        return positions + missing if missing.any() else positions
+        if missing.any():
+            positions = positions + missing
+        # Numbers are gathered by wide positions, and narrow ones may serve as codes themselves.
+        return positions.astype(np.intp, copy=False) if self._results.entries.dtype == np.float64 else positions
 
     def __call__(self, positions: Positions) -> Value:
         return self._results.gather(self._results.entries, positions)

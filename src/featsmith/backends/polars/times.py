@@ -6,8 +6,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from featsmith.backends.polars.values import Value, numbers, take
-from featsmith.backends.polars.workers import empty
+from featsmith.backends.polars.values import Value, numbers
+from featsmith.table.workers import empty, take
 
 _SECOND = 1_000_000
 _DAY = 86_400 * _SECOND

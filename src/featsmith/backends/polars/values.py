@@ -13,8 +13,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from featsmith.backends.polars.workers import empty
 from featsmith.backends.statistics import Floats
+from featsmith.table.dictionary import encode
+from featsmith.table.workers import LARGE, LONG, take
 
 Bools = NDArray[np.bool_]
 Positions = NDArray[np.integer[Any]]
@@ -81,9 +82,21 @@ def kept(value: Any) -> Any:
     return value
 
 
-def take(table: NDArray[Any], positions: Positions) -> NDArray[Any]:
-    # "wrap" skips the bounds check and the buffer that it needs.
-    return table.take(positions, out=empty(len(positions), table.dtype), mode="wrap")
+def part_of(value: Value, rows: slice) -> Value:
+    if isinstance(value, Flags):
+        return Flags(*(side[rows] if np.ndim(side) else side for side in value))  # type: ignore[index,arg-type]
+    if isinstance(value, Coded):
+        return Coded(value.codes[rows], value.levels)
+    return value[rows] if isinstance(value, pl.Series | np.ndarray) else value
+
+
+def nulls(column: pl.Series) -> Bools:
+    if len(column) < LONG:
+        return column.is_null().to_numpy()
+    # Ten times as fast as Polars' own unpacking.
+    bits = column.is_null().rechunk().to_arrow()
+    unpacked = np.unpackbits(np.frombuffer(bits.buffers()[1], np.uint8), bitorder="little")
+    return unpacked[bits.offset : bits.offset + len(column)].view(np.bool_)
 
 
 def numbers(value: Any) -> Any:
@@ -92,7 +105,7 @@ def numbers(value: Any) -> Any:
     if kind is pl.Series:
         if type(value.dtype) is not pl.Float64:
             value = value.cast(pl.Float64)
-        if value.has_nulls() and len(value) > 20_000:
+        if value.has_nulls() and len(value) >= LARGE:
             # Several times as fast as leaving it to `to_numpy`.
             value = value.fill_null(np.nan)
         return value.to_numpy()
@@ -167,6 +180,8 @@ def _coded_strings(strings: pl.Series) -> Coded:
         renumbered[held.codes] = np.arange(len(levels))
         codes = take(_narrowed(renumbered, len(levels)), _from_physical(strings, pl.Series(held.levels)).codes)
         return Coded(codes, levels.cast(pl.String))
+    if (found := encode(strings)) is not None:
+        return Coded(_narrowed(found[0], len(found[1])), found[1].drop_nulls())
     categories = pl.Categories.random()
     encoded = strings.cast(pl.Categorical(categories))
     return _from_physical(encoded, categories.to_series())
