@@ -19,7 +19,8 @@ def test_fitted_steps_show_what_each_learnt_and_the_given_ones_stay_unfitted():
     assert scale.explain()["formula"][0] == "(x - 2) / 10"
     assert encode.get_feature_names_out().tolist() == ["x", "city"]
     assert list(recipe.named_steps_["selectbest"].scores_) == ["x", "city"]
-    with pytest.raises(fs.FeatsmithError, match="part of a Recipe"):
+    assert "learnt" in dir(encode)
+    with pytest.raises(NotFittedError, match="part of a Recipe"):
         encode.transform(TABLE)
     with pytest.raises(NotFittedError):
         recipe.steps[0].transform(TABLE)

@@ -168,6 +168,12 @@ class Recipe(Transformer):
     def _stored_options(self) -> Mapping[str, Any]:
         return {name: value for name, value in self.get_params(deep=False).items() if name != "steps"}
 
+    def _repr_html_(self) -> None:
+        """In a notebook too it shows as Python, not as scikit-learn's diagram."""
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self)}
+
     def __repr__(self) -> str:
         """Python to paste and edit."""
         options = {name: value for name, value in self._stored_options().items() if value not in (None, 0)}

@@ -79,6 +79,13 @@ def test_mutual_information_sees_categories_and_gaps_but_nothing_in_an_id(task):
 
 
 @every_task
+def test_a_row_number_tells_nothing(task):
+    assert (
+        scores("mutual_info", np.arange(2_000)[:, None], np.random.default_rng(7).choice(TARGETS[task], 2_000)) < 0.03
+    )
+
+
+@every_task
 @pytest.mark.parametrize("score", ["f", "correlation"])
 def test_a_column_with_gaps_is_scored_on_the_rows_that_it_has(task, score):
     column, present = X[:, :1], np.arange(400) % 3 > 0

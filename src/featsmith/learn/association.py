@@ -161,9 +161,9 @@ def _outcomes(candidates: Candidates, rows: slice) -> Floats:
 def _origins(columns: Sequence[Floats]) -> Floats:
     """A value of each column. Sums about it keep their precision, and those of a constant are exactly 0."""
     origins = np.array([column[0] if len(column) else 0.0 for column in columns])
-    for index in np.flatnonzero(np.isnan(origins)):
+    for index in np.flatnonzero(np.isnan(origins)).tolist():
         origins[index] = columns[index][np.isnan(columns[index]).argmin()]
-    return np.nan_to_num(origins)
+    return np.asarray(np.nan_to_num(origins))
 
 
 def _blocks(columns: Sequence[Floats]) -> Iterator[_Block]:

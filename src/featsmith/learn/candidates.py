@@ -13,7 +13,7 @@ import polars as pl
 from featsmith.backends.statistics import Floats, Rows
 from featsmith.fitted.file import Target
 from featsmith.learn.context import POSITION
-from featsmith.learn.training import GROUP, TARGET, sample_size
+from featsmith.learn.training import GROUP, TARGET, sample_of
 from featsmith.table.schema import Variable
 
 
@@ -31,9 +31,8 @@ class Candidates:
     @classmethod
     def of(cls, rows: Rows, columns: Sequence[Variable], target: Target | None, seed: int) -> Candidates:
         """All rows that are in memory, or else a bounded sample."""
-        kin = [column for column in (POSITION, GROUP) if column.id in rows.types][:1]
-        formulas = [column.value for column in columns] + kin + ([TARGET] if target else [])
-        sample = rows.sample(formulas, sample_size(rows, len(formulas)), seed)
+        kin = [column.id for column in (POSITION, GROUP) if column.id in rows.types][:1]
+        sample = sample_of(rows, [column.id for column in columns] + kin + ([TARGET.id] if target else []), seed)
         if target and (labels := sample.to_series(-1)).has_nulls():
             sample = sample.filter(labels.is_not_null())
         series = sample.get_columns()
@@ -49,7 +48,7 @@ class Candidates:
     def values(self) -> list[Floats]:
         """An array per column, with NaN for the missing value and a code for each level."""
         return [
-            series.to_numpy() if column.kind == "number" else _codes(series)
+            series.to_numpy() if column.field.kind == "number" else _codes(series)
             for column, series in zip(self.columns, self.series, strict=True)
         ]
 

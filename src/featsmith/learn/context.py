@@ -64,26 +64,26 @@ class FitContext:
     def __init__(self, table: TrainingTable, seed: int = 0) -> None:
         if not isinstance(seed, Integral) or seed < 0:
             raise FeatsmithError(f"random_state must be a whole number that is not negative, such as 0, not {seed!r}.")
-        self.table = table
+        self.table: TrainingTable = table
         self.seed: int = int(seed)
-        self.columns = {variable.name: variable for variable in table.inputs}
+        self.columns: dict[str, Variable] = {variable.name: variable for variable in table.inputs}
         self.retired: set[str] = set()
         # The steps run so far, fitted.
         self.steps: list[BaseStep] = []
         self.assignments: list[Assignment] = []
         # By id, the formulas that differ for training rows.
         self.training: dict[str, Formula] = {}
-        self.resampled = False
+        self.resampled: bool = False
         # The name of a step that made up rows, whose labels derive from those of real ones.
         self.synthesised_by: str | None = None
         # Set when the first step runs that reads the labels or changes the rows: inner cross-validation starts here.
         self.before_labels: Stage | None = None
         self.dealt_by: Formula | None = None
-        self._rows = table.rows
-        self._types = dict(table.rows.types)
+        self._rows: Rows = table.rows
+        self._types: dict[str, ValueType] = dict(table.rows.types)
         self._unassigned: list[Assignment] = []
         self._folds: Folds | None = None
-        self._step = ""
+        self._step: str = ""
 
     @property
     def rows(self) -> Rows:

@@ -39,18 +39,18 @@ class _Discrete:
 
 
 class _Continuous:
-    def __init__(self, values: Floats, ascending: Floats | None = None) -> None:
+    def __init__(self, values: Floats) -> None:
         self.values = values
-        self.ascending = np.sort(values) if ascending is None else ascending
+        self.ascending = np.sort(values)
 
     @classmethod
     def untied(cls, values: Floats, random: np.random.Generator) -> "_Continuous":
-        """In standard deviations, with any ties broken by a little noise."""
-        values = (values - values.mean()) / (values.std() or 1.0)
-        plain = cls(values)
-        if (plain.ascending[1:] == plain.ascending[:-1]).any():
-            return cls(values + 1e-9 * random.standard_normal(len(values)))
-        return plain
+        """In standard deviations, with a little noise: equal values, and equal distances too, bias the estimate."""
+        values = values - values.mean()
+        values /= np.abs(values).max() or 1.0
+        values /= values.std() or 1.0
+        values += 1e-9 * random.random(len(values))
+        return cls(values)
 
     @cached_property
     def order(self) -> Codes:
@@ -65,7 +65,7 @@ class _Continuous:
         low, high = np.searchsorted(line, centres - radii), np.searchsorted(line, centres + radii, "right") - 1
         # The neighbour that set the radius is left out by its distance, which unlike the sums above is exact.
         inside = high - low + 1 - (centres - line[low] >= radii) - (line[high] - centres >= radii)
-        return np.maximum(inside, 1)
+        return np.asarray(np.maximum(inside, 1))
 
 
 def mutual_information(candidates: Candidates, seed: int) -> Floats:

@@ -23,6 +23,7 @@ from typing import (
 
 import msgspec
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 
 from featsmith.backends.program import Program
 from featsmith.errors import FeatsmithError, suggest
@@ -187,7 +188,7 @@ class Step(BaseStep, Transformer):
     @property
     def _fitted(self) -> FittedRecipe:
         if self._is_in_recipe():
-            raise FeatsmithError(f"This {type(self).__name__} was fitted as part of a Recipe. Use the recipe instead.")
+            raise NotFittedError(f"This {type(self).__name__} was fitted as part of a Recipe. Use the recipe instead.")
         return super()._fitted
 
     def _is_in_recipe(self) -> bool:

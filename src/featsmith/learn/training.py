@@ -64,6 +64,16 @@ def sample_size(rows: Rows, columns: int) -> int:
     return min(_MOST_SAMPLED_ROWS, _MOST_SAMPLED_VALUES // max(columns, 1))
 
 
+def sample_of(rows: Rows, ids: list[str], seed: int, at_most: int | None = None) -> pl.DataFrame:
+    """These columns, for a sample of `at_most` rows, or else of `sample_size`. There must be at least one."""
+    at_most = sample_size(rows, len(ids)) if at_most is None else at_most
+    if not is_in_memory(rows):
+        return rows.sample([Column(id) for id in ids], at_most, seed)
+    # Without a formula for each column, which tells on a wide table.
+    frame = in_memory(rows, ids)[ids]
+    return frame if frame.height <= at_most else frame.sample(at_most, seed=seed % 2**63)
+
+
 def in_memory(rows: Rows, ids: list[str]) -> pl.DataFrame:
     """The frame behind `rows`, with at least these ids computed."""
     if not is_in_memory(rows):

@@ -14,7 +14,7 @@ from featsmith.learn.candidates import Candidates
 from featsmith.learn.changes import Remove, Restore
 from featsmith.learn.context import FitContext
 from featsmith.learn.step import Step
-from featsmith.learn.training import sample_size
+from featsmith.learn.training import sample_of, sample_size
 from featsmith.steps import checks
 from featsmith.table.schema import NUMERIC, Variable
 from featsmith.table.selectors import Selector
@@ -68,10 +68,11 @@ class DropConstant(Step):
     outputs_only = True
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Remove]:
-        glance = _glance(columns, _GLANCE, context)
-        suspects = [
-            c for c, values in zip(columns, glance, strict=True) if values[0] == values[-1] and values.n_unique() == 1
-        ]
+        if not columns:
+            return
+        glance = sample_of(context.rows, [column.id for column in columns], context.seed, _GLANCE)
+        alike = (index for index, (a, b) in enumerate(zip(glance.row(0), glance.row(-1), strict=True)) if a == b)
+        suspects = [columns[index] for index in alike if glance.to_series(index).n_unique() == 1]
         if not suspects:
             return
         rows = context.rows.count()
@@ -99,7 +100,8 @@ class DropDuplicates(Step):
         size = _GLANCE
         while len(columns) > 1:
             first: dict[Hashable, Variable] = {}
-            samples = zip(columns, _glance(columns, size, context), strict=True)
+            glance = sample_of(context.rows, [column.id for column in columns], context.seed, size)
+            samples = zip(columns, glance.get_columns(), strict=True)
             twins = [(column, first.setdefault(_likeness(column, values), column)) for column, values in samples]
             twins = [(column, earlier) for column, earlier in twins if column is not earlier]
             if not twins:
@@ -143,16 +145,10 @@ class DropCorrelated(Step):
                 covered |= correlations[index] > min(self.threshold, 1 - 1e-12)
 
 
-def _glance(columns: list[Variable], size: int, context: FitContext) -> list[pl.Series]:
-    return (
-        context.rows.sample([column.value for column in columns], size, context.seed).get_columns() if columns else []
-    )
-
-
 def _likeness(column: Variable, values: pl.Series) -> Hashable:
     if column.kind in NUMERIC:
         # Adding 0.0 makes -0.0 and 0.0 one value.
-        return (values.to_numpy().astype(float) + 0.0).tobytes()
+        return bytes((values.to_numpy().astype(float) + 0.0).data)
     comparable = values.to_physical() if column.kind == "time" else values.cast(pl.String)
     return column.field.value_type, column.field.timezone, comparable.hash().to_numpy().tobytes()
 

@@ -128,7 +128,9 @@ class Rfe(SelectingStep):
         left, scores, rounds = np.arange(total), np.zeros(total), 0
         while len(left) > goal:
             announce("Removing columns", total - len(left), total - goal)
-            best = np.argsort(-_importances(self.fit_model(candidates.only(left), seed)), kind="stable")
+            best = np.argsort(
+                -_importances(self.fit_model(candidates.only(left), seed, quick=k is None)), kind="stable"
+            )
             stay = max(len(left) - each_round, goal)
             scores[left] = rounds
             scores[left[best]] += 1 - np.arange(1, len(left) + 1) / len(left)
