@@ -56,7 +56,7 @@ def test_a_fixed_offset_keeps_its_instant():
     assert convert(series, Field("x", "time", timezone="UTC"))[0] == at(5.5)
 
 
-@pytest.mark.parametrize("rows", [0, 3, 25_000])
+@pytest.mark.parametrize("rows", [0, 3, 100_000])
 def test_pandas_round_trip_keeps_order_and_index_and_shares_nothing(rows):
     values = np.arange(rows * 6.0).reshape(rows, 6)
     table = pd.DataFrame(values, columns=list("abcdef"), index=np.arange(rows)[::-1] // 2)

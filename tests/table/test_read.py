@@ -139,6 +139,8 @@ def test_other_formats(tmp_path, method, name):
         ('a,b\n"x,\ny",\n"say ""hi""",2\n', {"a": ["x,\ny", 'say "hi"'], "b": [None, 2]}),
         ('a,b\n5" nail,3\n6" nail,2\n', {"a": ['5" nail', '6" nail'], "b": [3, 2]}),
         ('"two\nlines",b\nx,2\n', {"two\nlines": ["x"], "b": [2]}),
+        ("a,b\n1,2\n , \n3,4\n", {"a": [1, 3], "b": [2, 4]}),
+        ("Report for,March,\n,,\na,b,c\nx,y,z\nu,v,w\n", {"a": ["x", "u"], "b": ["y", "v"], "c": ["z", "w"]}),
         ("a,*\n2,x\n", {"a": [2], "*": ["x"]}),
         ("brand,n\nShell,5\nEsso,3\nTotal,7\n", {"brand": ["Shell", "Esso", "Total"], "n": [5, 3, 7]}),
         (
@@ -198,6 +200,19 @@ def test_a_late_line_is_read_like_an_early_one(saved, last, expected, recwarn):
     rows = "".join(f"{n},{'x' * 100}\n" for n in range(3000))
     path = saved(f"n,pad\n{rows}{last},x\n".encode("cp1252"))
     assert read(path, invalid="missing")["n"][-1] == expected
+
+
+@pytest.mark.parametrize(
+    ("last", "expected"), [("2024-01-02 10:30", datetime(2024, 1, 2, 10, 30)), ("24-01-02", None), ("n/a", None)]
+)
+def test_a_late_date_of_another_pattern(saved, last, expected, recwarn):
+    path = saved("day,n\n" + "2024-01-25,1\n" * 3000 + f"{last},2\n")
+    assert read(path, invalid="missing")["day"][-1] == expected
+
+
+def test_json_names_its_bad_line(saved):
+    with pytest.raises(FeatsmithError, match=r"line 2 .* null for NaN"):
+        read(saved('{"a": 1}\n{"a": NaN}\n', "rows.jsonl"))
 
 
 def test_options(saved):

@@ -51,6 +51,11 @@ def match_date(text: str) -> re.Match[str] | None:
     return None
 
 
+def year_could_lead(found: re.Match[str]) -> bool:
+    """As in 25-02-03."""
+    return found["mark"] == "-" and len(found["year"]) == 2
+
+
 def is_day_first(date_format: str | None) -> bool | None:
     """The order that a pattern gives to 03/02/2025. None for one that starts with the year or names the month."""
     found = re.search(r"(%Y.?)?%([dm]).%[dm]", date_format or "")
@@ -67,6 +72,8 @@ def parse_date(text: str, day_first: bool | None) -> datetime:
         first, following = int(found["first"]), int(found["next"])
         if day_first is None and first != following and max(first, following) <= 12:
             raise ValueError("Its day could come first or second. Write it year first, as in 2025-12-31.")
+        if day_first is None and year_could_lead(found):
+            raise ValueError("Its year could come first or last. Write it in full, as in 2025-12-31.")
         day, month = (first, following) if (first > 12 if day_first is None else day_first) else (following, first)
         if month > 12 >= day:
             raise ValueError(f"The column's dates have the {'day' if day_first else 'month'} first.")

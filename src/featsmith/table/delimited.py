@@ -6,7 +6,7 @@ at fault or writes a regular copy.
 
 import csv
 import re
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from functools import partial
 from itertools import chain, islice
@@ -14,26 +14,22 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from featsmith.errors import FeatsmithError
+from featsmith.table import plain
 from featsmith.table.convert import Frame
 from featsmith.table.layout import HEAD_ROWS, TAIL_ROWS, Row, find_header, refuse_totals, unnamed
-from featsmith.table.opening import Scratch, not_text
+from featsmith.table.opening import Scratch, not_text, survey
 from featsmith.table.source import Source
-from featsmith.table.spelling import TWO_READINGS
 
 _SEPARATORS = [",", ";", "\t", "|"]
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 60, 30_000
 _LONGEST_FIELD = 1 << 26
 _HEAD_CELLS = 200_000
-# Starts the names of working columns. No header has it, since names are stripped.
-_ASIDE = " "
+_ROW = " row"
 # macOS stores an accent apart from its letter.
 _COMPOSED = pl.col(pl.String).str.normalize("NFC")
-
-_WHOLE = r"-?(?:0|[1-9][0-9]{0,14})"
-_WHOLES = re.compile(rf"(?:{_WHOLE}\n)+").fullmatch
-_FRACTIONS = re.compile(r"(?:-?[0-9]+(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?\n)+").fullmatch
 
 
 class Delimited(Source):
@@ -65,8 +61,10 @@ class Delimited(Source):
         return [self._all_names[index] for index in self._named]
 
     def collect(self, as_text: Collection[str]) -> pl.DataFrame:
-        numeric = {name: dtype for name, dtype in self._numeric_columns().items() if name not in as_text}
-        frame = self._regularly(lambda: self._parsed(numeric))
+        heads = enumerate(zip(self._all_names, zip(*self._head, strict=False), strict=False))
+        found = {index: plain.parser_for(index, cells) for index, (name, cells) in heads if name not in as_text}
+        parsers = {index: parser for index, parser in found.items() if parser is not None}
+        frame = self._regularly(lambda: self._parsed(parsers))
         if all(series.has_nulls() for series in frame.get_columns()[1:]):
             frame = frame.filter(_is_filled(frame.schema))
         frame = frame[[name for name in frame.columns if name not in self._unnamed or _has_text(frame[name])]]
@@ -74,10 +72,10 @@ class Delimited(Source):
         return frame if self._is_ascii else frame.with_columns(_COMPOSED)
 
     def stream(self) -> pl.LazyFrame:
-        rows = self._regularly(self._scan)
+        rows = self._regularly(lambda: self._scan({}))
         rows = rows.filter(_is_filled(rows.collect_schema())).select(pl.nth(self._named))
-        last = rows.with_row_index(_ASIDE).tail(TAIL_ROWS).collect(engine="streaming")
-        refuse_totals(self.path, rows, last.drop(_ASIDE), lambda: self.place(last[_ASIDE][-1]))
+        last = rows.with_row_index(_ROW).tail(TAIL_ROWS).collect(engine="streaming")
+        refuse_totals(self.path, rows, last.drop(_ROW), lambda: self.place(last[_ROW][-1]))
         return rows if self._is_ascii else rows.with_columns(_COMPOSED)
 
     def place(self, row: int) -> str:
@@ -137,7 +135,13 @@ class Delimited(Source):
         """Whether the first lines hold what Polars would misread without complaint."""
         with self._file.open("rb") as stream:
             start = stream.read(1 << 20)
-        return f'{self._separator} "'.encode() in start or re.search(rb"\r[^\n]", start) is not None
+        separator = re.escape(self._separator).encode()
+        lone_return, spaced_quote, spaced_blanks = (
+            rb"\r[^\n]",
+            separator + b' "',
+            rb"\n *%b [ %b]*\r?\n" % (separator, separator),
+        )
+        return any(re.search(pattern, start) for pattern in (lone_return, spaced_quote, spaced_blanks))
 
     def _regularly(self, read: Callable[[], Frame]) -> Frame:
         """What `read` gives for the file itself if every line has all its fields, or else for a regular copy."""
@@ -153,17 +157,17 @@ class Delimited(Source):
         """Polars fills a short line with nulls, as if its last fields were blank. Counting separators tells."""
         if isinstance(rows, pl.DataFrame) and not rows.to_series(-1).has_nulls():
             return True
-        separators, quoted = 0, False
         with self._file.open("rb") as stream:
-            for _ in range(self._skipped):
-                stream.readline()
-            while block := stream.read(1 << 18):
-                separators += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self._separator)))
-                quoted = quoted or b'"' in block
+            start = sum(len(stream.readline()) for _ in range(self._skipped))
+        separator = ord(self._separator)
+        blocks = survey(
+            self._file, lambda block: (np.count_nonzero(block == separator), (block == ord('"')).any()), start
+        )
+        separators, quoted = sum(count for count, _ in blocks), any(quotes for _, quotes in blocks)
         within = pl.col(pl.String).str.count_matches(self._separator, literal=True).cast(pl.Int64)
         counts = [
             pl.len().alias("all"),
-            (~pl.all_horizontal(pl.all().is_null())).sum().alias("filled"),
+            (pl.sum_horizontal(pl.all().is_not_null()) > 0).sum().alias("filled"),
             (pl.sum_horizontal(pl.lit(0), within).sum() if quoted else pl.lit(0)).alias("within"),
         ]
         lines, filled, in_values = rows.lazy().select(counts).collect(engine="streaming").row(0)
@@ -193,8 +197,23 @@ class Delimited(Source):
             f"{self._header.number} has {width}. {remedy}, or pass separator= if that is not {self._separator!r}."
         )
 
-    def _scan(self) -> pl.LazyFrame:
-        schema = dict.fromkeys(self._all_names, pl.String)
+    def _parsed(self, parsers: dict[int, plain.Parser]) -> pl.DataFrame:
+        """Polars' own parsing of numbers is the fastest, but fails on any other text and drops leading zeros."""
+        native = {index: parser.dtype for index, parser in parsers.items() if parser.dtype is not None}
+        if pl.Int64() in native.values() and any(survey(self._regular, self._has_leading_zero, overlap=2)):
+            native = {index: dtype for index, dtype in native.items() if dtype != pl.Int64}
+        if native:
+            with suppress(pl.exceptions.PolarsError):
+                return plain.parsed(self._scan(native), {i: parser for i, parser in parsers.items() if i not in native})
+        return plain.parsed(self._scan({}), parsers)
+
+    def _has_leading_zero(self, block: NDArray[np.uint8]) -> bool:
+        before = block[:-2]
+        starts = (before == ord(self._separator)) | (before == ord('"')) | (before == ord("\n"))
+        return bool((starts & (block[1:-1] == ord("0")) & (block[2:] - np.uint8(ord("0")) < 10)).any())
+
+    def _scan(self, dtypes: Mapping[int, pl.DataType]) -> pl.LazyFrame:
+        schema = {name: dtypes.get(index, pl.String()) for index, name in enumerate(self._all_names)}
         return pl.scan_csv(
             self._regular,
             has_header=False,
@@ -204,48 +223,12 @@ class Delimited(Source):
             glob=False,
         )
 
-    def _parsed(self, numeric: dict[str, pl.DataType]) -> pl.DataFrame:
-        """With the `numeric` columns parsed on the way. One that turns out to hold anything else is read as text."""
-        values, doubts = [], []
-        for index, name in enumerate(self._all_names):
-            text = pl.nth(index)
-            values.append(text.cast(numeric[name], strict=False) if name in numeric else text)
-            if numeric.get(name) == pl.Int64:
-                doubts.append((text.str.starts_with("0") & (text.str.len_bytes() > 1)).alias(f"{_ASIDE}zero {index}"))
-            if name in numeric:
-                doubts.append(text.is_null().alias(f"{_ASIDE}blank {index}"))
-        frame = self._scan().select(values + doubts).collect(engine="streaming")
-        columns = {series.name: series for series in frame.get_columns()}
-        again = [
-            index
-            for index, name in enumerate(self._all_names)
-            if name in numeric
-            and (
-                columns[name].null_count() > columns[f"{_ASIDE}blank {index}"].sum()
-                or (numeric[name] == pl.Int64 and columns[f"{_ASIDE}zero {index}"].any())
-            )
-        ]
-        if again:
-            columns |= self._scan().select(pl.nth(again)).collect().to_dict()
-        return pl.DataFrame([columns[name] for name in self._all_names])
-
-    def _numeric_columns(self) -> dict[str, pl.DataType]:
-        """The columns whose first values are plainly numbers."""
-        numeric: dict[str, pl.DataType] = {}
-        for name, cells in zip(self._all_names, zip(*self._head, strict=False), strict=False):
-            values = set(cells) - {""}
-            joined = "\n".join(values) + "\n"
-            if _WHOLES(joined):
-                numeric[name] = pl.Int64()
-            elif _FRACTIONS(joined) and any("." in v and not re.match(TWO_READINGS, v) for v in values):
-                numeric[name] = pl.Float64()
-        return numeric
-
 
 def _is_filled(schema: pl.Schema) -> pl.Expr:
     """Whether a row holds more than spaces."""
     first = pl.first().str.strip_chars() != "" if schema.dtypes()[0] == pl.String else pl.first().is_not_null()
-    return pl.any_horizontal(first, pl.nth(range(1, len(schema))).is_not_null()).fill_null(False)
+    # Polars takes quadratic time to plan any_horizontal over many columns.
+    return pl.sum_horizontal(first, pl.nth(range(1, len(schema))).is_not_null()) > 0
 
 
 def _has_text(series: pl.Series) -> bool:

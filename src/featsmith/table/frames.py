@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from os import PathLike
 from typing import Any
@@ -16,6 +17,7 @@ from featsmith.table.values import as_text, is_missing
 # The kinds of NumPy dtype that Polars takes as they are.
 _PLAIN = "fiub"
 _ROWS_WORTH_A_COPY = 20_000
+_ROWS_WORTH_A_THREAD = 100_000
 
 
 def library_of(table: object) -> str:
@@ -218,8 +220,20 @@ def like(result: pl.DataFrame, original: Any) -> Any:
 def _block(columns: list[pl.Series], dtype: np.dtype[Any], rows: int) -> NDArray[Any]:
     """A fresh array: a view of Polars' memory would be read-only, and might be the caller's own input."""
     block = np.empty((rows, len(columns)), dtype, order="F")
-    for position, series in enumerate(columns):
-        block[:, position] = series.to_numpy()
+
+    def fill(position: int) -> None:
+        start, series = 0, columns[position]
+        for chunk in series.get_chunks() if series.n_chunks() > 1 else [series]:
+            block[start : start + len(chunk), position] = chunk.to_numpy()
+            start += len(chunk)
+
+    # Touching fresh memory is most of the cost, and threads share it.
+    if rows < _ROWS_WORTH_A_THREAD or len(columns) < 2:
+        for position in range(len(columns)):
+            fill(position)
+    else:
+        with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
+            list(threads.map(fill, range(len(columns))))
     return block
 
 

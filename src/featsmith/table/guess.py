@@ -132,7 +132,8 @@ def _marks_among(series: pl.Series) -> set[str]:
     # Looking for a few strings is several times as fast as looking for many.
     lengths: Any = series.str.len_bytes()
     possible = range(lengths.min() or 0, (lengths.max() or 0) + 1)
-    return set(series.filter(series.is_in([mark for mark in _PADDED_MARKS if len(mark) in possible])).unique())
+    marks = [mark for mark in _PADDED_MARKS if len(mark) in possible]
+    return set(shortcuts.streamed(series, pl.first().filter(pl.first().is_in(marks)).unique())) if marks else set()
 
 
 def as_times(series: pl.Series, conventions: Conventions) -> Field:
@@ -160,8 +161,7 @@ def _day_first(series: pl.Series, example: re.Match[str], conventions: Conventio
         if (first > 12) != (following > 12):
             votes[first > 12] += count
     learnt = dates.is_day_first(conventions.learnt.date_format) if conventions.learnt else None
-    # As in 25-02-03.
-    year_could_lead = example["mark"] == "-" and len(example["year"]) == 2 and learnt is None
+    year_could_lead = learnt is None and dates.year_could_lead(example)
     if votes and not year_could_lead:
         return votes.most_common(1)[0][0]
     if learnt is not None:

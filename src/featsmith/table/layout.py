@@ -55,7 +55,7 @@ def find_header(path: str, head: Sequence[Row], unit: str) -> Header:
     if _is_data(header, typed):
         raise FeatsmithError(
             f"{path}: {unit} {header.number} holds values ({_shown(header)}) where the column names should be. "
-            "Put a row of names above the data."
+            "Put a row of names above the data, or name the separator if that was mistaken."
         )
     words = [cell for index in typed if (cell := _cell(below[0], index)) and cell.lower() not in MISSING_MARKS]
     if len(below) > 1 and words and not any(map(_is_value, words)) and (len(words) > 1 or not _is_full(below[0], used)):
@@ -81,11 +81,14 @@ def _header_position(rows: Sequence[Row], used: set[int], typed: list[int]) -> i
     # In a narrow table, export details are as wide as the header. A row of words over the numbers tells them apart.
     for position in range(first + 1, min(len(rows) - 1, first + 20)):
         above, row = rows[first:position], rows[position]
-        if typed and _is_full(row, used) and not any(_is_value(cell.strip()) for cell in row.cells):
+        if _is_full(row, used) and not any(_is_value(cell.strip()) for cell in row.cells):
             set_apart = row.number > above[-1].number + 1
-            narrower = not any(_is_full(earlier, used) or earlier.filled >= len(used) - 1 > 2 for earlier in above)
+            narrower = not any(
+                _is_full(earlier, used - {0}) or earlier.filled >= len(used) - 1 > 2 for earlier in above
+            )
             details = all(earlier.filled <= 2 for earlier in above) and not _are_values(above[1:], typed)
-            if (narrower or (set_apart and details)) and not any(_cell(row, i).lower() in MISSING_MARKS for i in typed):
+            over_numbers = typed and not any(_cell(row, index).lower() in MISSING_MARKS for index in typed)
+            if (narrower and set_apart) or (over_numbers and (narrower or (set_apart and details))):
                 return position
     return first
 

@@ -8,12 +8,16 @@ import tempfile
 import weakref
 import zlib
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from featsmith.errors import FeatsmithError, suggest
 from featsmith.table.source import Source
@@ -22,7 +26,9 @@ _UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh9": 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # In order of preference. Given a free choice, charset-normalizer takes Western text for Central European.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_BLOCK = 1 << 18
+_BLOCK, _PART = 1 << 19, 1 << 25
+
+T = TypeVar("T")
 
 
 class Scratch:
@@ -93,11 +99,32 @@ def open_source(
         from featsmith.table.delimited import Delimited
 
         return Delimited(name, file, separator, scratch, is_ascii)
+    return _json(name, file)
+
+
+def _json(name: str, file: Path) -> Source:
     if _start_of(file).lstrip().startswith(b"["):
         return Source(name, pl.read_json(file.read_bytes(), infer_schema_length=None).lazy())
     # Opened here, because Polars would take brackets in the path for a pattern.
     with file.open("rb") as lines:
-        return Source(name, pl.scan_ndjson(lines, infer_schema_length=None))
+        rows = pl.scan_ndjson(lines, infer_schema_length=None)
+    try:
+        rows.collect_schema()
+    except pl.exceptions.PolarsError:
+        _name_the_bad_line(name, file)
+        raise
+    return Source(name, rows)
+
+
+def _name_the_bad_line(name: str, file: Path) -> None:
+    with file.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            try:
+                msgspec.json.decode(line.strip() or b"{}", type=dict)
+            except msgspec.MsgspecError as error:
+                raise FeatsmithError(
+                    f"{name}: line {number} is damaged ({error}). Each line must be one JSON object, with null for NaN."
+                ) from None
 
 
 def _start_of(file: Path) -> bytes:
@@ -133,16 +160,33 @@ def _as_utf8(name: str, file: Path, encoding: str | None, scratch: Scratch, keep
     return copy, False
 
 
+def survey(file: Path, measure: Callable[[NDArray[np.uint8]], T], start: int = 0, overlap: int = 0) -> list[T]:
+    """`measure` of each block of the file's bytes from `start` on. A large file is shared among threads."""
+
+    def measure_part(first: int) -> list[T]:
+        buffer, results = np.empty(_BLOCK + overlap, np.uint8), []
+        with file.open("rb", buffering=0) as stream:
+            for position in range(first, first + _PART, _BLOCK):
+                stream.seek(position)
+                if size := stream.readinto(buffer.data):
+                    results.append(measure(buffer[:size]))
+        return results
+
+    with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
+        return list(chain.from_iterable(threads.map(measure_part, range(start, file.stat().st_size, _PART))))
+
+
 def _beyond_ascii(file: Path) -> bytes:
     """Some whole lines that show the character set, or nothing for a file that is ASCII throughout."""
+    beyond = survey(file, lambda block: bool(block.max() > 127))
+    if True not in beyond:
+        return b""
     with file.open("rb") as stream:
-        while block := stream.read(_BLOCK):
-            if block.startswith((b"\xff\xfe", b"\xfe\xff")):
-                return block[:256]
-            if not block.isascii():
-                lines = (block + stream.readline(_BLOCK)).splitlines(keepends=True)
-                return b"".join([line for line in lines if not line.isascii()][:50])
-    return b""
+        stream.seek(beyond.index(True) * _BLOCK)
+        block = stream.read(_BLOCK) + stream.readline(_BLOCK)
+    if block.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return block.decode("utf-16", "ignore")[:200].encode("utf-16")
+    return b"".join([line for line in block.splitlines(keepends=True) if not line.isascii()][:50])
 
 
 def _detect(name: str, sample: bytes) -> str:

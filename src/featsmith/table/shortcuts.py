@@ -36,12 +36,13 @@ def spread(series: pl.Series) -> pl.Series:
     return series.gather((_GOLDEN_STEPS * len(series)).astype(np.uint32))
 
 
+def streamed(series: pl.Series, result: pl.Expr) -> pl.Series:
+    """An expression of `pl.first()`, on all cores."""
+    return series.to_frame().lazy().select(result).collect(engine="streaming").to_series()
+
+
 def distinct(series: pl.Series) -> pl.Series:
-    """Each value at least once: without repeats where they are common enough to be worth removing."""
-    sample = spread(series)
-    if series.dtype == pl.String and 2 * sample.n_unique() > len(sample):
-        return series
-    return series.to_frame().lazy().unique().collect(engine="streaming").to_series().cast(pl.String)
+    return streamed(series, pl.first().unique()).cast(pl.String)
 
 
 def untidy(series: pl.Series, field: Field) -> pl.Series:
@@ -53,7 +54,7 @@ def untidy(series: pl.Series, field: Field) -> pl.Series:
         suspect |= text.is_in([as_text(mark) for mark in field.missing])
     if field.digits:
         suspect |= length < field.digits
-    return distinct(series).to_frame().select(text.filter(suspect).unique()).to_series()
+    return streamed(series if series.dtype == pl.String else distinct(series), text.filter(suspect).unique())
 
 
 def numbers(text: pl.Series, decimal: str | None) -> pl.Series:
@@ -90,7 +91,7 @@ def _from_counts(counts: pl.Series, field: Field) -> pl.Series:
 
 
 def _from_text(text: pl.Series, parsed: pl.Series, field: Field) -> pl.Series:
-    day_first, tried = dates.is_day_first(field.date_format), set()
+    day_first, tried = dates.is_day_first(field.date_format), set[str]()
     while len(tried) < _MOST_PATTERNS and text.null_count() < len(text):
         examples = (_example(value, day_first) for value in text.drop_nulls().head(50))
         pattern, offset = next((found for found in examples if found and found[0] not in tried), ("", None))
@@ -98,8 +99,7 @@ def _from_text(text: pl.Series, parsed: pl.Series, field: Field) -> pl.Series:
             break
         tried.add(pattern)
         parse = pl.first().str.to_datetime(pattern, time_unit="us", strict=False, cache=False)
-        wall = text.to_frame().lazy().select(parse.dt.replace_time_zone(None)).collect(engine="streaming")
-        moments = _plausible(wall.to_series())
+        moments = _plausible(streamed(text, parse.dt.replace_time_zone(None)))
         if offset is not None and field.timezone:
             moments = (moments - offset).dt.replace_time_zone("UTC")
         moments = in_zone(moments, field.timezone)

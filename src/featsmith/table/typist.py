@@ -9,7 +9,7 @@ import polars as pl
 from msgspec.structs import replace
 
 from featsmith.errors import FeatsmithError, FeatsmithWarning, suggest
-from featsmith.table import dates, guess
+from featsmith.table import dates, guess, shortcuts
 from featsmith.table.convert import STRING_DTYPES, convert
 from featsmith.table.guess import Ambiguous, Conventions
 from featsmith.table.headers import lacking, respellings
@@ -136,41 +136,33 @@ class Typist:
     def _typed(self, series: pl.Series, conventions: Conventions) -> Typed:
         name, declared = series.name, self._kinds.get(series.name)
         learnt = conventions.learnt = self._learnt.get(name)
-        marks = tuple(dict.fromkeys((*(learnt.missing if learnt else ()), *self._marks(name))))
+        marks = (*(learnt.missing if learnt else ()), *self._marks(name))
         given = series
         if marks and series.dtype == pl.String:
-            given = series.set(series.str.strip_chars().is_in(marks).fill_null(False), None)
-        if learnt is not None and declared is None:
-            field = _replayed(given, learnt, conventions)
+            given = shortcuts.where(series, ~pl.first().str.strip_chars().is_in(marks))
+        if declared is not None:
+            field = infer_field(given, declared, conventions)
         else:
-            # A blank column of a file has no type, though it is held as strings.
-            blank = declared is None and not given.count()
-            field = guess.empty(name, label=False) if blank else infer_field(given, declared, conventions)
-            if declared is None and field.kind == "category" and (example := guess.with_unit(given)):
-                warn(f"Column {name!r} is read as labels, since its numbers carry a unit, as in {example!r}.")
-            if name == self._time and declared is None:
-                field = as_clock(given, field)
-            if (
-                field.kind == "number"
-                and given.dtype.is_float()
-                and self.source.is_text
-                and not self.source.point_is_usual
-            ):
-                field = replace(field, decimal=".")
-            if self._invalid == "missing" and field.value_type != "string":
-                field = replace(field, invalid="missing")
+            field = self._found(given, conventions) if learnt is None else _replayed(given, learnt, conventions)
+        if self._invalid == "missing" and field.value_type != "string":
+            field = replace(field, invalid="missing")
         if marks:
             field = replace(field, missing=tuple(dict.fromkeys(field.missing + marks)))
         values = self._values(series, field)
         if field.value_type == "number":
-            values = _whole_if_written_so(values, series)
-        elif (
-            field.kind in STRINGS
-            and field.levels is None
-            and not _shows_its_kind(values, field, bool(declared or learnt))
-        ):
-            values = values.cast(pl.String).cast(pinned(field.kind))
+            return Typed(field, _whole_if_written_so(values, series))
+        if field.kind in STRINGS and field.levels is None and (declared or learnt or marks):
+            return Typed(field, _showing_its_kind(values, field))
         return Typed(field, values)
+
+    def _found(self, series: pl.Series, conventions: Conventions) -> Field:
+        # A blank column of a file has no type, though it is held as strings.
+        field = infer_field(series, None, conventions) if series.count() else guess.empty(series.name, label=False)
+        if field.kind == "category" and (example := guess.with_unit(series)):
+            warn(f"Column {series.name!r} is read as labels, since its numbers carry a unit, as in {example!r}.")
+        if self.source.is_text and series.dtype.is_float() and not self.source.point_is_usual:
+            field = replace(field, decimal=".")
+        return as_clock(series, field) if series.name == self._time else field
 
     def _values(self, series: pl.Series, field: Field) -> pl.Series:
         if series.dtype.is_integer() and field.value_type == "number" and not field.missing:
@@ -225,11 +217,9 @@ def _whole_if_written_so(numbers: pl.Series, raw: pl.Series) -> pl.Series:
     return numbers.cast(pl.Int64) if ((numbers == numbers.floor()) & (numbers.abs() < ID_SIZE)).all() else numbers
 
 
-def _shows_its_kind(values: pl.Series, field: Field, imposed: bool) -> bool:
-    """Whether the strings alone would be given this kind again."""
-    if not (imposed or field.missing):
-        return True
-    try:
-        return infer_field(values, None, Conventions()).kind == field.kind
-    except Ambiguous:
-        return False
+def _showing_its_kind(values: pl.Series, field: Field) -> pl.Series:
+    """In a dtype that says their kind, if the strings alone would be given another."""
+    with suppress(Ambiguous):
+        if infer_field(values, None, Conventions()).kind == field.kind:
+            return values
+    return values.cast(pl.String).cast(pinned(field.kind))

@@ -59,6 +59,9 @@ def write(table: Any, path: str | Path) -> None:
                 _inert(rows).sink_csv(temporary, separator="\t" if format == "tsv" else ",", **packing)
         except pl.exceptions.PolarsError as error:
             raise FeatsmithError(f"Cannot write {path}: {str(error).partition(chr(10))[0]}") from None
+        except FeatsmithError as error:
+            # Polars adds the expression in which a lazy frame's error arose.
+            raise FeatsmithError(str(error).partition("\n\n")[0]) from None
 
 
 def _inert(rows: pl.LazyFrame) -> pl.LazyFrame:
