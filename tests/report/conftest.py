@@ -1,23 +1,23 @@
 """Pages opened in a real Chromium."""
 
-import os
 import shutil
 from dataclasses import dataclass, field
 
 import pytest
+
+from tests.backends.engines import absent
 
 DRAWN = "() => [...document.querySelectorAll('.chart')].every(box => box.classList.contains('drawn'))"
 
 
 @pytest.fixture(scope="package")
 def browser():
-    missing = pytest.fail if os.environ.get("FEATSMITH_REQUIRE_ENGINES") == "1" else pytest.skip
     try:
         from playwright.sync_api import sync_playwright
     except ImportError:
-        missing("Playwright is not installed")
+        absent("Playwright is not installed")
     if not (program := shutil.which("chromium")):
-        missing("there is no chromium on PATH")
+        absent("there is no chromium on PATH")
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=program)
         yield chromium

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from featsmith.evaluate.results import count
 from featsmith.report import plot, wording
 from featsmith.report.columns import ColumnProfile, Spread, stretched
 from featsmith.report.plot import Chart, Json, axis, text
@@ -20,7 +21,7 @@ def distribution(column: ColumnProfile, rows: int) -> Chart | None:
             x["title"]["text"] += (
                 f" ({column.distinct - len(labels):,} other levels have {text(wording.percent(rest / rows))})"
             )
-        shares = [wording.percent(count / rows) for count in counts]
+        shares = [wording.percent(amount / rows) for amount in counts]
         return plot.bars(f"Rows by {column.name}", labels, counts, shares, x, text(column.name, 12 + 2 * len(labels)))
     return _histogram(column, column.spread) if column.spread and column.spread.drawable else None
 
@@ -42,7 +43,7 @@ def _histogram(column: ColumnProfile, spread: Spread) -> Chart:
         "marker": {"color": plot.PALE_BLUE},
         **plot.hover(
             [
-                f"{low} to {high}: {wording.count(rows, 'row')}"
+                f"{low} to {high}: {count(rows, 'row')}"
                 for (low, high), rows in zip(pairwise(map(spell, spread.edges)), spread.counts, strict=True)
             ]
         ),
@@ -160,4 +161,4 @@ def _means(relation: Relation, subject: Subject, across: str, along: str) -> lis
 
 
 def _heading(group: Group) -> str:
-    return f"<b>{text(group.detail, 60)}</b> ({wording.count(group.rows, 'row')})<br>"
+    return f"<b>{text(group.detail, 60)}</b> ({count(group.rows, 'row')})<br>"

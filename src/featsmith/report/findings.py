@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from featsmith.evaluate.evidence import Leak
+from featsmith.evaluate.results import count
 from featsmith.report.columns import ColumnProfile
 from featsmith.report.structure import REDUNDANT, Correlations
-from featsmith.report.wording import count, percent
+from featsmith.report.wording import percent
 
 _DECISIVE = 0.95
 _SKEWED = 2.0

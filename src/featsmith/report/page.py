@@ -12,11 +12,13 @@ from typing import Any
 import msgspec
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
+from plotly.offline import get_plotlyjs
 from pygments import highlight
 from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
 from featsmith import __version__
+from featsmith.evaluate.results import count
 from featsmith.report import wording
 from featsmith.report.plot import TEMPLATE, Chart
 from featsmith.table.atomic import replacing
@@ -78,7 +80,7 @@ def _environment() -> Environment:
         "number": wording.number,
         "percent": wording.percent,
         "moment": wording.moment,
-        "counted": wording.count,
+        "counted": count,
         "clipped": wording.clipped,
         "sentence": lambda words: words[:1].upper() + words[1:],
         "thousands": "{:,}".format,
@@ -95,7 +97,7 @@ def _asset(name: str) -> Markup:
 @cache
 def _chart_library() -> tuple[Markup, Markup]:
     """Unpacked, plotly.js alone would fill a page's 5 MB."""
-    source = (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
+    source = get_plotlyjs().encode()
     return _packed(source), _hash(source)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING
 
+from featsmith.evaluate.results import count
 from featsmith.report import column_charts, plot, table_charts, wording
 from featsmith.report.page import MOST_LISTED, render_page
 
@@ -21,7 +22,7 @@ def render(profile: Profile) -> str:
     return render_page(
         "profile.html",
         profile=profile,
-        title=profile.source or f"{wording.count(profile.rows, 'row')} of {wording.count(len(by_name), 'column')}",
+        title=profile.source or f"{count(profile.rows, 'row')} of {count(len(by_name), 'column')}",
         subject=subject,
         shown=shown,
         anchors={column.name: f"column-{place}" for place, column in shown},

@@ -14,6 +14,7 @@ import polars as pl
 from featsmith.errors import FeatsmithError, suggest
 from featsmith.evaluate.evidence import Leak
 from featsmith.evaluate.leaks import find_leaks
+from featsmith.evaluate.results import count
 from featsmith.fitted.file import Task
 from featsmith.learn.training import GROUP, TARGET, TrainingTable, training_table
 from featsmith.progress import announce
@@ -86,7 +87,7 @@ class Profile:
         return page.in_notebook(self.to_html())
 
     def __repr__(self) -> str:
-        size = f"{wording.count(self.rows, 'row')} and {wording.count(len(self.columns), 'column')}"
+        size = f"{count(self.rows, 'row')} and {count(len(self.columns), 'column')}"
         lines = [size + (f", to predict {self.subject.name!r} ({self.subject.task})" if self.subject else "")]
         ranked = sorted((c for c in self.columns if c.strength >= 0.001), key=lambda column: -column.strength)
         if strongest := [f"{column.name!r} ({wording.percent(column.strength)})" for column in ranked[:5]]:

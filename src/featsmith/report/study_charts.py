@@ -12,6 +12,7 @@ from featsmith.evaluate.evidence import (
     Importance,
     RegressionFigures,
 )
+from featsmith.evaluate.results import count
 from featsmith.report import plot, wording
 from featsmith.report.plot import Chart, Json, axis, text
 from featsmith.report.relation import MOST_CLASSES
@@ -94,7 +95,7 @@ def confusion(figures: ClassificationFigures) -> Chart:
     counts = whole[np.ix_(kept, kept)]
     notes = [
         [
-            f"{wording.count(rows, 'row')} of {text(truth)}<br>predicted as {text(guess)}"
+            f"{count(rows, 'row')} of {text(truth)}<br>predicted as {text(guess)}"
             for guess, rows in zip(labels, row, strict=True)
         ]
         for truth, row in zip(labels, counts.tolist(), strict=True)

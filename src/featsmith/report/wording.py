@@ -54,10 +54,6 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.0995 or 0.99 < share < 1 else f"{share:.0%}"
 
 
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
-
-
 def clipped(text: object, most: int = 60) -> str:
     """One line of at most so many characters. The end is kept, since similar names tend to differ there."""
     line = " ".join(str(text).split())
