@@ -29,6 +29,7 @@ from featsmith.table.values import (
     strict_reader,
     tolerates,
 )
+from featsmith.table.workers import each
 
 Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
@@ -56,7 +57,9 @@ def convert_frame(
         raise lacking(absent, names)
     if isinstance(frame, pl.DataFrame):
         columns = frame.get_columns()
-        converted = [convert(columns[position[v.field.name]], v.field, invalid).alias(v.id) for v in inputs]
+        converted = each(
+            lambda v: convert(columns[position[v.field.name]], v.field, invalid).alias(v.id), inputs, frame.height
+        )
         return pl.DataFrame(converted + [columns[position[name]] for name in carry] or None, height=frame.height)
     dtypes = frame.collect_schema().dtypes()
     return frame.select(
@@ -115,7 +118,7 @@ def _numbers(series: pl.Series, field: Field, invalid: Invalid) -> pl.Series:
     if dtype.is_integer():
         return numbers
     total: Any = numbers.sum()
-    return numbers if total - total == 0 else shortcuts.where(numbers, pl.first().is_finite())
+    return numbers if total - total == 0 else shortcuts.finite(numbers)
 
 
 def _times(series: pl.Series, field: Field, invalid: Invalid) -> pl.Series:

@@ -8,19 +8,17 @@ import csv
 import re
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from featsmith.errors import FeatsmithError
 from featsmith.table import plain
 from featsmith.table.convert import Frame
 from featsmith.table.layout import HEAD_ROWS, TAIL_ROWS, Row, find_header, refuse_totals, unnamed
-from featsmith.table.opening import Scratch, not_text, survey
+from featsmith.table.opening import Scratch, not_text
 from featsmith.table.source import Source
 
 _SEPARATORS = [",", ";", "\t", "|"]
@@ -73,7 +71,8 @@ class Delimited(Source):
 
     def stream(self) -> pl.LazyFrame:
         rows = self._regularly(lambda: self._scan({}))
-        rows = rows.filter(_is_filled(rows.collect_schema())).select(pl.nth(self._named))
+        # By way of a column: Polars takes quadratic time over a filter on many columns that reaches its CSV reader.
+        rows = rows.with_columns(_is_filled(rows.collect_schema()).alias(_ROW)).filter(_ROW).select(pl.nth(self._named))
         last = rows.with_row_index(_ROW).tail(TAIL_ROWS).collect(engine="streaming")
         refuse_totals(self.path, rows, last.drop(_ROW), lambda: self.place(last[_ROW][-1]))
         return rows if self._is_ascii else rows.with_columns(_COMPOSED)
@@ -136,11 +135,8 @@ class Delimited(Source):
         with self._file.open("rb") as stream:
             start = stream.read(1 << 20)
         separator = re.escape(self._separator).encode()
-        lone_return, spaced_quote, spaced_blanks = (
-            rb"\r[^\n]",
-            separator + b' "',
-            rb"\n *%b [ %b]*\r?\n" % (separator, separator),
-        )
+        lone_return, spaced_quote = rb"\r[^\n]", separator + b' "'
+        spaced_blanks = rb"\n *%b [ %b]*\r?\n" % (separator, separator)
         return any(re.search(pattern, start) for pattern in (lone_return, spaced_quote, spaced_blanks))
 
     def _regularly(self, read: Callable[[], Frame]) -> Frame:
@@ -157,21 +153,14 @@ class Delimited(Source):
         """Polars fills a short line with nulls, as if its last fields were blank. Counting separators tells."""
         if isinstance(rows, pl.DataFrame) and not rows.to_series(-1).has_nulls():
             return True
-        with self._file.open("rb") as stream:
-            start = sum(len(stream.readline()) for _ in range(self._skipped))
-        separator = ord(self._separator)
-        blocks = survey(
-            self._file, lambda block: (np.count_nonzero(block == separator), (block == ord('"')).any()), start
-        )
-        separators, quoted = sum(count for count, _ in blocks), any(quotes for _, quotes in blocks)
         within = pl.col(pl.String).str.count_matches(self._separator, literal=True).cast(pl.Int64)
         counts = [
             pl.len().alias("all"),
             (pl.sum_horizontal(pl.all().is_not_null()) > 0).sum().alias("filled"),
-            (pl.sum_horizontal(pl.lit(0), within).sum() if quoted else pl.lit(0)).alias("within"),
+            (pl.sum_horizontal(pl.lit(0), within).sum() if self._census.quoted else pl.lit(0)).alias("within"),
         ]
         lines, filled, in_values = rows.lazy().select(counts).collect(engine="streaming").row(0)
-        return separators - in_values in {count * (len(self._all_names) - 1) for count in (lines, filled)}
+        return self._census.separators - in_values in {count * (len(self._all_names) - 1) for count in (lines, filled)}
 
     def _regularise(self) -> None:
         copy, width = self._scratch.file(), len(self._all_names)
@@ -200,17 +189,16 @@ class Delimited(Source):
     def _parsed(self, parsers: dict[int, plain.Parser]) -> pl.DataFrame:
         """Polars' own parsing of numbers is the fastest, but fails on any other text and drops leading zeros."""
         native = {index: parser.dtype for index, parser in parsers.items() if parser.dtype is not None}
-        if pl.Int64() in native.values() and any(survey(self._regular, self._has_leading_zero, overlap=2)):
+        if pl.Int64() in native.values() and (self._regular != self._file or self._census.leading_zeros):
             native = {index: dtype for index, dtype in native.items() if dtype != pl.Int64}
         if native:
             with suppress(pl.exceptions.PolarsError):
                 return plain.parsed(self._scan(native), {i: parser for i, parser in parsers.items() if i not in native})
         return plain.parsed(self._scan({}), parsers)
 
-    def _has_leading_zero(self, block: NDArray[np.uint8]) -> bool:
-        before = block[:-2]
-        starts = (before == ord(self._separator)) | (before == ord('"')) | (before == ord("\n"))
-        return bool((starts & (block[1:-1] == ord("0")) & (block[2:] - np.uint8(ord("0")) < 10)).any())
+    @cached_property
+    def _census(self) -> plain.Census:
+        return plain.census(self._file, self._separator, self._skipped)
 
     def _scan(self, dtypes: Mapping[int, pl.DataType]) -> pl.LazyFrame:
         schema = {name: dtypes.get(index, pl.String()) for index, name in enumerate(self._all_names)}
@@ -227,7 +215,6 @@ class Delimited(Source):
 def _is_filled(schema: pl.Schema) -> pl.Expr:
     """Whether a row holds more than spaces."""
     first = pl.first().str.strip_chars() != "" if schema.dtypes()[0] == pl.String else pl.first().is_not_null()
-    # Polars takes quadratic time to plan any_horizontal over many columns.
     return pl.sum_horizontal(first, pl.nth(range(1, len(schema))).is_not_null()) > 0
 
 

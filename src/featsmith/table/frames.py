@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from datetime import date
 from os import PathLike
 from typing import Any
@@ -13,11 +12,11 @@ from numpy.typing import NDArray
 
 from featsmith.errors import FeatsmithError
 from featsmith.table.values import as_text, is_missing
+from featsmith.table.workers import LONG, each, empty
 
 # The kinds of NumPy dtype that Polars takes as they are.
 _PLAIN = "fiub"
 _ROWS_WORTH_A_COPY = 20_000
-_ROWS_WORTH_A_THREAD = 100_000
 
 
 def library_of(table: object) -> str:
@@ -126,10 +125,9 @@ def _from_pandas(table: Any, wanted: set[str] | None) -> pl.DataFrame:
             block = np.asfortranarray((table if len(alike) == len(names) else table.take(alike, axis=1)).to_numpy())
             series |= {position: _from_numpy(names[position], block[:, at]) for at, position in enumerate(alike)}
     labels = table.columns if table.columns.is_unique else None
-    for position in positions:
-        if position not in series:
-            column = table.iloc[:, position] if labels is None else table[labels[position]]
-            series[position] = to_series(names[position], column)
+    rest = [position for position in positions if position not in series]
+    named = [(names[at], table.iloc[:, at] if labels is None else table[labels[at]]) for at in rest]
+    series |= zip(rest, each(lambda pair: to_series(*pair), named, len(table)), strict=True)
     return pl.DataFrame([series[position] for position in positions] or None, height=len(table))
 
 
@@ -219,22 +217,19 @@ def like(result: pl.DataFrame, original: Any) -> Any:
 
 def _block(columns: list[pl.Series], dtype: np.dtype[Any], rows: int) -> NDArray[Any]:
     """A fresh array: a view of Polars' memory would be read-only, and might be the caller's own input."""
-    block = np.empty((rows, len(columns)), dtype, order="F")
+    block = empty(rows * len(columns), dtype).reshape(len(columns), rows)
 
     def fill(position: int) -> None:
         start, series = 0, columns[position]
+        if rows >= LONG and series.has_nulls():
+            # Several times as fast as leaving it to `to_numpy`.
+            series = series.cast(pl.Float64).fill_null(np.nan)
         for chunk in series.get_chunks() if series.n_chunks() > 1 else [series]:
-            block[start : start + len(chunk), position] = chunk.to_numpy()
+            block[position, start : start + len(chunk)] = chunk.to_numpy()
             start += len(chunk)
 
-    # Touching fresh memory is most of the cost, and threads share it.
-    if rows < _ROWS_WORTH_A_THREAD or len(columns) < 2:
-        for position in range(len(columns)):
-            fill(position)
-    else:
-        with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
-            list(threads.map(fill, range(len(columns))))
-    return block
+    each(fill, range(len(columns)), rows)
+    return block.T
 
 
 def _to_pandas(result: pl.DataFrame, index: Any) -> Any:
@@ -249,10 +244,7 @@ def _to_pandas(result: pl.DataFrame, index: Any) -> Any:
     parts = []
     for block, columns in groups.items():
         if block is None:
-            part = pl.DataFrame(columns).to_pandas()
-            for series in columns:
-                if isinstance(series.dtype, pl.Enum):
-                    part[series.name] = part[series.name].cat.as_ordered()
+            part = pd.DataFrame(dict(each(_pandas_column, columns, result.height)), copy=False)
         else:
             values = _block(columns, np.dtype(block), result.height)
             part = pd.DataFrame(values, columns=[series.name for series in columns], copy=False)
@@ -264,8 +256,24 @@ def _to_pandas(result: pl.DataFrame, index: Any) -> Any:
     return frame
 
 
+def _pandas_column(series: pl.Series) -> tuple[str, Any]:
+    import pandas as pd
+
+    if not isinstance(series.dtype, pl.Enum):
+        return series.name, series.to_pandas()
+    codes, levels = series.to_physical(), series.dtype.categories.to_list()
+    # Already as narrow as pandas would make them.
+    signed = np.min_scalar_type(-len(levels) - 2)
+    filled = (codes.cast(pl.Int64).fill_null(-1) if codes.has_nulls() else codes).to_numpy().astype(signed)
+    return series.name, pd.Categorical.from_codes(filled, levels, ordered=True, validate=False)
+
+
 def _side_by_side(parts: list[Any], names: list[str]) -> Any:
     import pandas as pd
 
+    if len(parts[0]) >= LONG and len(names) <= 100:
+        # Reordering would copy every block. Beyond 100 loose columns, pandas warns of fragmentation.
+        columns = {name: column for part in parts for name, column in part.items()}
+        return pd.DataFrame({name: columns[name] for name in names}, copy=False)
     frame = pd.concat(parts, axis=1)
     return frame if frame.columns.tolist() == names else frame.reindex(columns=names)

@@ -13,6 +13,7 @@ from featsmith.table.guess import Conventions
 from featsmith.table.schema import ALL_KINDS, NUMERIC, Field, Kind
 from featsmith.table.spelling import ID_SIZE
 from featsmith.table.values import as_text
+from featsmith.table.workers import each
 
 # A kind, a whole field, or an ordered category's levels from the lowest.
 Declared = Kind | Field | Sequence[str]
@@ -39,7 +40,7 @@ def infer_fields(
     kinds = remembered(frame) | dict(kinds or {})
     columns = frame.get_columns()
     conventions = Conventions(neighbours=columns)
-    fields = [infer_field(s, kinds.get(s.name), conventions, s.name in labels) for s in columns]
+    fields = each(lambda s: infer_field(s, kinds.get(s.name), conventions, s.name in labels), columns, frame.height)
     if time in frame.columns:
         position = frame.columns.index(time)
         if not isinstance(kinds.get(time), str):

@@ -26,7 +26,7 @@ _UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh9": 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # In order of preference. Given a free choice, charset-normalizer takes Western text for Central European.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-_BLOCK, _PART = 1 << 19, 1 << 25
+BLOCK, _PART = 1 << 18, 1 << 25
 
 T = TypeVar("T")
 
@@ -135,7 +135,7 @@ def _start_of(file: Path) -> bytes:
 def _copied(file: Path, opener: Callable[..., Any], scratch: Scratch) -> Path:
     copy = scratch.file()
     with opener(file, "rb") as source, copy.open("wb") as target:
-        shutil.copyfileobj(source, target, _BLOCK)
+        shutil.copyfileobj(source, target, BLOCK)
     return copy
 
 
@@ -152,7 +152,7 @@ def _as_utf8(name: str, file: Path, encoding: str | None, scratch: Scratch, keep
     try:
         with file.open(encoding=encoding) as source, copy.open("w", encoding="utf-8", newline="") as target:
             target.write(source.read(1).lstrip("\ufeff"))
-            shutil.copyfileobj(source, target, _BLOCK)
+            shutil.copyfileobj(source, target, BLOCK)
     except LookupError:
         raise FeatsmithError(f"encoding={encoding!r} is not a character set. Try 'utf-8' or 'cp1252'.") from None
     except UnicodeError:
@@ -164,9 +164,9 @@ def survey(file: Path, measure: Callable[[NDArray[np.uint8]], T], start: int = 0
     """`measure` of each block of the file's bytes from `start` on. A large file is shared among threads."""
 
     def measure_part(first: int) -> list[T]:
-        buffer, results = np.empty(_BLOCK + overlap, np.uint8), []
+        buffer, results = np.empty(BLOCK + overlap, np.uint8), []
         with file.open("rb", buffering=0) as stream:
-            for position in range(first, first + _PART, _BLOCK):
+            for position in range(first, first + _PART, BLOCK):
                 stream.seek(position)
                 if size := stream.readinto(buffer.data):
                     results.append(measure(buffer[:size]))
@@ -182,8 +182,8 @@ def _beyond_ascii(file: Path) -> bytes:
     if True not in beyond:
         return b""
     with file.open("rb") as stream:
-        stream.seek(beyond.index(True) * _BLOCK)
-        block = stream.read(_BLOCK) + stream.readline(_BLOCK)
+        stream.seek(beyond.index(True) * BLOCK)
+        block = stream.read(BLOCK) + stream.readline(BLOCK)
     if block.startswith((b"\xff\xfe", b"\xfe\xff")):
         return block.decode("utf-16", "ignore")[:200].encode("utf-16")
     return b"".join([line for line in block.splitlines(keepends=True) if not line.isascii()][:50])

@@ -3,11 +3,15 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from featsmith.table import dates
+from featsmith.table.opening import BLOCK, survey
 from featsmith.table.spelling import TWO_READINGS
 
 _WHOLES = re.compile(r"(?:-?(?:0|[1-9][0-9]{0,14})\n)+").fullmatch
@@ -21,6 +25,30 @@ class Parser(NamedTuple):
     doubt: pl.Expr
     # For numbers, which Polars' reader can also parse by itself.
     dtype: pl.DataType | None = None
+
+
+class Census(NamedTuple):
+    separators: int
+    quoted: bool
+    # Whether any field starts with a 0 and another digit.
+    leading_zeros: bool
+
+
+def census(file: Path, separator: str, skipped_lines: int) -> Census:
+    """What the file's bytes hold after its first lines. This takes a tenth of the time of parsing them."""
+
+    def count(block: NDArray[np.uint8]) -> Census:
+        # A block runs two bytes into the next.
+        separators, quotes = block == ord(separator), block == ord('"')
+        zeros = (block[1:-1] == ord("0")) & (block[2:] - np.uint8(ord("0")) < 10)
+        zeros &= (separators | quotes | (block == ord("\n")))[:-2]
+        return Census(int(np.count_nonzero(separators[:BLOCK])), bool(quotes.any()), bool(zeros.any()))
+
+    with file.open("rb") as stream:
+        start = sum(len(stream.readline()) for _ in range(skipped_lines))
+    # From the header's line end, which precedes the first field.
+    separators, quoted, zeros = zip(*survey(file, count, max(start - 1, 0), overlap=2), strict=True)
+    return Census(sum(separators), any(quoted), any(zeros))
 
 
 def parser_for(position: int, first_cells: Iterable[str]) -> Parser | None:
@@ -44,7 +72,7 @@ def parser_for(position: int, first_cells: Iterable[str]) -> Parser | None:
 
 
 def parsed(rows: pl.LazyFrame, parsers: dict[int, Parser]) -> pl.DataFrame:
-    """The rows of a scan, in which the parsers' columns are strings. A column in which any value raises a doubt is read again, as strings."""
+    """The rows of a scan that has the parsers' columns as strings. One that raises a doubt is read again, unparsed."""
     width = len(rows.collect_schema())
     values = [parsers[position].value if position in parsers else pl.nth(position) for position in range(width)]
     # No header starts with a space, since names are stripped.

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from featsmith.table import dates
+from featsmith.table import dates, dictionary
 from featsmith.table.schema import Field
 from featsmith.table.spelling import bare_number, group_marks
 from featsmith.table.values import as_text
@@ -27,6 +27,13 @@ _MICROSECONDS = range(
 def where(series: pl.Series, condition: pl.Expr) -> pl.Series:
     """`series`, with null where the condition on `pl.first()` does not hold."""
     return series.to_frame().select(pl.when(condition).then(pl.first())).to_series()
+
+
+def finite(numbers: pl.Series) -> pl.Series:
+    """With null for NaN and the infinities."""
+    if not numbers.has_nulls() and not np.isinf(values := numbers.to_numpy()).any():
+        return pl.Series(numbers.name, values, nan_to_null=True)
+    return where(numbers, pl.first().is_finite())
 
 
 def spread(series: pl.Series) -> pl.Series:
@@ -54,7 +61,11 @@ def untidy(series: pl.Series, field: Field) -> pl.Series:
         suspect |= text.is_in([as_text(mark) for mark in field.missing])
     if field.digits:
         suspect |= length < field.digits
-    return streamed(series if series.dtype == pl.String else distinct(series), text.filter(suspect).unique())
+    if series.dtype != pl.String:
+        series = distinct(series)
+    elif (coded := dictionary.encode(series)) is not None:
+        series = coded[1]
+    return streamed(series, text.filter(suspect).unique())
 
 
 def numbers(text: pl.Series, decimal: str | None) -> pl.Series:
