@@ -56,6 +56,11 @@ def four_for_classes(rows: int, columns: int | None) -> tuple[pl.DataFrame, Any]
     return classes(rows, columns or 4)
 
 
+def related(rows: int, columns: int | None) -> tuple[pl.DataFrame, Any]:
+    X, y = classes(rows, columns)
+    return X.select(pl.all() + pl.Series(np.random.default_rng(1).normal(size=rows))), y
+
+
 def counts(rows: int, columns: int | None) -> tuple[pl.DataFrame, Any]:
     X, y = classes(rows, columns)
     return X.select(pl.all().exp().floor()), y
@@ -156,7 +161,7 @@ CASES = [
         [_peer(sk.RFE, SCALED_RIDGE, n_features_to_select=KEPT, step=0.25, importance_getter=COEFFICIENTS)],
         in_mean=False,
     ),
-    Case("Mrmr", classes, partial(fs.Mrmr, k=3), [_feature_engine(selection.MRMR, method="FCQ", max_features=3)]),
+    Case("Mrmr", related, partial(fs.Mrmr, k=3), [_feature_engine(selection.MRMR, method="FCQ", max_features=3)]),
     _sampler(fs.UnderSample, RandomUnderSampler),
     _sampler(fs.OverSample, RandomOverSampler),
     _sampler(fs.Smote, SMOTE, k_neighbors=NearestNeighbors(n_neighbors=6, n_jobs=2)),

@@ -44,3 +44,9 @@ def test_no_row_sees_itself_its_group_or_beyond_the_first_block_the_future(rows,
         assert not sees[who[:, None] == who].any()
     if timed:
         assert not sees[(day[:, None] <= day) & ((fold >= 5)[:, None] | (fold >= 5))].any()
+
+
+def test_two_periods_numbered_0_and_1_are_a_time():
+    period = np.arange(40) // 20
+    _, sees = folds_of({"year": period}, time="year")
+    assert sees[20:, :20].all() and not sees[:, 20:].any()

@@ -150,6 +150,11 @@ def test_mrmr_picks_what_feature_engine_picks(task, k):
     assert fs.Mrmr(k=k).fit(table, TARGETS[task]).selected_ == expected.get_feature_names_out()
 
 
+def test_mrmr_prefers_a_weak_column_to_noise_that_is_uncorrelated_by_luck():
+    table = np.random.default_rng(8).normal(size=(500, 400))
+    assert fs.Mrmr(k=3).fit(table, table[:, :3] @ [3, 2, 1]).selected_ == ["x0", "x1", "x2"]
+
+
 CROSS_VALIDATING = [
     fs.SelectBest(k="cv", score="f", model="linear"),
     fs.SelectBest(threshold="cv", score="correlation", model="linear"),

@@ -4,11 +4,9 @@ Continuous columns use the nearest-neighbour estimators of Kraskov, Stögbauer a
 (2014). On a line, sorting finds the neighbours, so only two continuous columns need a tree.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 from scipy.special import digamma, xlogy
@@ -16,12 +14,15 @@ from scipy.special import digamma, xlogy
 from featsmith.backends.statistics import Floats
 from featsmith.learn.candidates import Candidates
 from featsmith.table.schema import NUMERIC
+from featsmith.table.workers import each
 
 Codes = NDArray[np.intp]
 
 NEIGHBOURS = 3
 # Numbers with no more distinct values than this, each seen about twice or more, are discrete.
 MOST_DISCRETE_VALUES = 32
+# For fewer rows, SciPy is done before Numba has loaded.
+_WORTH_COMPILING = 10_000
 
 
 class _Discrete:
@@ -78,8 +79,10 @@ def mutual_information(candidates: Candidates, seed: int) -> Floats:
         else _Continuous.untied(candidates.y, np.random.default_rng([seed, 0]))
     )
 
+    columns = candidates.values
+
     def score(index: int) -> float:
-        values, random = candidates.values[index], np.random.default_rng([seed, 1])
+        values, random = columns[index], np.random.default_rng([seed, 1])
         present = ~np.isnan(values)
         numeric = candidates.columns[index].kind in NUMERIC
         if present.all():
@@ -90,11 +93,7 @@ def mutual_information(candidates: Candidates, seed: int) -> Floats:
             told += present.mean() * _between(_variable(values[present], numeric, random), y.where(present), random)
         return told
 
-    indices = range(len(candidates.values))
-    if len(candidates.y) < 10_000:
-        return np.array([score(index) for index in indices])
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return np.array(list(pool.map(score, indices)))
+    return np.array(each(score, range(len(columns)), len(candidates.y)))
 
 
 def _variable(values: Floats, numeric: bool, random: np.random.Generator) -> _Discrete | _Continuous:
@@ -153,13 +152,15 @@ def _distance_to(k: int, line: Floats) -> Floats:
 
 
 def _both_continuous(x: _Continuous, y: _Continuous) -> float:
-    points = np.column_stack([x.values, y.values])
-    tree = KDTree(points, leafsize=24, compact_nodes=False, balanced_tree=False)
-    radii = np.empty(len(points))
-    # In the tree's own order, each search finds the last one's nodes still in the cache.
-    radii[tree.indices] = tree.query(points[tree.indices], [NEIGHBOURS + 1], p=np.inf)[0][:, 0]
+    if len(x.values) > _WORTH_COMPILING:
+        from featsmith.learn.plane import third_nearest
+
+        radii = third_nearest(x.values, y.values)
+    else:
+        points = np.column_stack([x.values, y.values])
+        radii = KDTree(points).query(points, [NEIGHBOURS + 1], p=np.inf)[0][:, 0]
     crowding = sum(_mean_digamma(side.nearer_than(side.ascending, radii[side.order])) for side in (x, y))
-    return float(digamma(len(points)) + digamma(NEIGHBOURS)) - crowding
+    return float(digamma(len(radii)) + digamma(NEIGHBOURS)) - crowding
 
 
 def _mean_digamma(counts: Codes) -> float:

@@ -115,7 +115,7 @@ def training_table(
     fields = infer_fields(offered, remembered(X) | kinds, labels, time=time)
     variables = [Variable(GROUP.id if f.name == group else f"x{index}", f) for index, f in enumerate(fields)]
     clock = next((variable for variable in variables if variable.name == time), None)
-    if clock is not None and clock.kind not in ("time", "number"):
+    if clock is not None and clock.kind not in ("time", "number", "flag"):
         raise FeatsmithError(
             f"time={time!r} must hold dates or numbers, but holds values such as {head[clock.name][0]!r}."
         )

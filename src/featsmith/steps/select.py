@@ -147,8 +147,9 @@ class Mrmr(SelectingStep):
 
     Each pick has the largest F statistic divided by its mean absolute correlation with the earlier picks. `k="cv"`
     is chosen by cross-validating `model`, with "all" among the choices. `ranking_` has the order of the picks.
-    Unlike the published rule it leaves near copies of a pick (a correlation above 0.99) until last, since a large
-    enough F statistic would otherwise outweigh any redundancy.
+    It differs from feature-engine's MRMR at both ends of that quotient. A mean correlation counts as at least
+    2 / √rows, or noise that is uncorrelated by luck would win. Near copies of a pick (a correlation above 0.99) come
+    last, or a large enough F statistic would outweigh any redundancy.
 
     >>> table = pl.DataFrame({"a": [1, 2, 3, 4, 5, 6], "twice_a": [2, 4, 6, 8, 10, 12], "b": [1, 0, 0, 1, 0, 1]})
     >>> fs.Mrmr(k=2).fit(table, [2.5, 2.5, 3.5, 5.5, 5.5, 7.5]).selected_
@@ -171,12 +172,12 @@ class Mrmr(SelectingStep):
         relevance, correlations = relevance[order], Correlations([candidates.values[index] for index in order])
         picks = k or len(order)
         ranks, redundancy, copies = np.full(len(order), picks + 1), np.zeros(len(order)), np.zeros(len(order), bool)
-        pick = 0
+        pick, by_chance = 0, 2 / len(candidates.y) ** 0.5
         for rank in range(1, picks + 1):
             ranks[pick] = rank
             redundancy += correlations[pick]
             copies |= correlations[pick] > 0.99
-            merit = relevance / np.maximum(redundancy / rank, 1e-3)
+            merit = relevance / np.maximum(redundancy / rank, by_chance)
             pick = int(np.where(ranks <= picks, -2, np.where(copies, -1 / (1 + merit), merit)).argmax())
         return -ranks[np.argsort(order)].astype(float)
 
