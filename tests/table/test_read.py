@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 from featsmith.errors import FeatsmithError, FeatsmithWarning
 from featsmith.table import read as reader
 from featsmith.table.infer import infer_fields
+from featsmith.table.opening import BLOCK
 from featsmith.table.read import as_written, read, read_table, scan, scan_table
 
 CLEAN = """\
@@ -208,6 +209,13 @@ def test_a_late_line_is_read_like_an_early_one(saved, last, expected, recwarn):
 def test_a_late_date_of_another_pattern(saved, last, expected, recwarn):
     path = saved("day,n\n" + "2024-01-25,1\n" * 3000 + f"{last},2\n")
     assert read(path, invalid="missing")["day"][-1] == expected
+
+
+def test_leading_zeros_are_found_across_blocks_of_the_file(saved):
+    for shift in range(-4, 3):
+        filler = "x" * (BLOCK - len("\n" + "1,x\n" * 400 + "1,\n") + shift)
+        path = saved("n,pad\n" + "1,x\n" * 400 + f"1,{filler}\n07,\n")
+        assert read(path)["n"][-1] == "07"
 
 
 def test_json_names_its_bad_line(saved):

@@ -260,7 +260,8 @@ def _pandas_column(series: pl.Series) -> tuple[str, Any]:
     import pandas as pd
 
     if not isinstance(series.dtype, pl.Enum):
-        return series.name, series.to_pandas()
+        # Numbers and times would be read-only views of Polars' memory.
+        return series.name, series.to_pandas().copy(deep=series.dtype.is_numeric() or series.dtype.is_temporal())
     codes, levels = series.to_physical(), series.dtype.categories.to_list()
     # Already as narrow as pandas would make them.
     signed = np.min_scalar_type(-len(levels) - 2)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable
-from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from featsmith.table import dates
+from featsmith.table import dates, shortcuts
 from featsmith.table.opening import BLOCK, survey
 from featsmith.table.spelling import TWO_READINGS
 
@@ -53,32 +52,34 @@ def census(file: Path, separator: str, skipped_lines: int) -> Census:
 
 def parser_for(position: int, first_cells: Iterable[str]) -> Parser | None:
     """How to parse the column at `position`, if its first cells are all written in one plain way."""
-    cells, text = sorted(set(first_cells) - {""}), pl.nth(position)
-    joined, odd = "\n".join(cells) + "\n", pl.lit(False)
-    dtype: pl.DataType | None = None
+    cells, text, value = sorted(set(first_cells) - {""}), pl.nth(position), pl.col(_aside(position))
+    joined, unread = "\n".join(cells) + "\n", value.is_null() & text.is_not_null()
     if _WHOLES(joined):
-        value = text.cast(dtype := pl.Int64(), strict=False)
-        odd = text.is_between(pl.lit("00"), pl.lit("1"), closed="left")
-    elif _FRACTIONS(joined) and any("." in cell and not re.match(TWO_READINGS, cell) for cell in cells):
-        value = text.cast(dtype := pl.Float64(), strict=False)
-    elif cells and all(map(_ISO, cells)) and (found := dates.match_date(cells[0])):
+        leading_zero = text.is_between(pl.lit("00"), pl.lit("1"), closed="left")
+        return Parser(text.cast(pl.Int64, strict=False), unread | leading_zero, pl.Int64())
+    if _FRACTIONS(joined) and any("." in cell and not re.match(TWO_READINGS, cell) for cell in cells):
+        return Parser(text.cast(pl.Float64, strict=False), unread, pl.Float64())
+    if cells and all(map(_ISO, cells)) and (found := dates.match_date(cells[0])):
         pattern = dates.pattern_of(found, None)
-        value = text.str.to_datetime(pattern, time_unit="us", strict=False, cache=False).dt.replace_time_zone(None)
-        odd = ~value.is_between(datetime(dates.YEARS.start, 1, 1), datetime(dates.YEARS.stop, 1, 1), closed="left")
-        value = value.dt.replace_time_zone("UTC") if pattern.endswith("Z") else value
-    else:
-        return None
-    return Parser(value, odd | (value.is_null() & text.is_not_null()), dtype)
+        zone = "UTC" if pattern.endswith("Z") else None
+        moments = text.str.to_datetime(pattern, time_unit="us", time_zone=zone, strict=False, cache=False)
+        return Parser(moments, unread | ~shortcuts.is_plausible(value))
+    return None
 
 
 def parsed(rows: pl.LazyFrame, parsers: dict[int, Parser]) -> pl.DataFrame:
     """The rows of a scan that has the parsers' columns as strings. One that raises a doubt is read again, unparsed."""
-    width = len(rows.collect_schema())
-    values = [parsers[position].value if position in parsers else pl.nth(position) for position in range(width)]
-    # No header starts with a space, since names are stripped.
-    doubts = [parser.doubt.alias(f" {position}") for position, parser in parsers.items()]
-    columns = rows.select(values + doubts).collect(engine="streaming").get_columns()
-    again = [position for position, doubt in zip(parsers, columns[width:], strict=True) if doubt.any()]
-    for position, text in zip(again, rows.select(pl.nth(again)).collect() if again else (), strict=True):
-        columns[position] = text
-    return pl.DataFrame(columns[:width])
+    names = rows.collect_schema().names()
+    values = [pl.col(_aside(at)).alias(name) if at in parsers else pl.nth(at) for at, name in enumerate(names)]
+    doubts = [parser.doubt.alias(_aside(at)) for at, parser in parsers.items()]
+    both = rows.with_columns(parser.value.alias(_aside(at)) for at, parser in parsers.items()).select(values + doubts)
+    columns = both.collect(engine="streaming").get_columns()
+    again = [at for at, doubt in zip(parsers, columns[len(names) :], strict=True) if doubt.any()]
+    for at, text in zip(again, rows.select(pl.nth(again)).collect() if again else (), strict=True):
+        columns[at] = text
+    return pl.DataFrame(columns[: len(names)])
+
+
+def _aside(position: int) -> str:
+    """A name that no header has, since those are stripped."""
+    return f" {position}"

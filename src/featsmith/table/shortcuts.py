@@ -139,7 +139,11 @@ def _plausible(moments: pl.Series) -> pl.Series:
     low, high = moments.to_physical().min(), moments.to_physical().max()
     if isinstance(low, int) and isinstance(high, int) and low in _MICROSECONDS and high in _MICROSECONDS:
         return moments
-    return where(moments, pl.first().to_physical().is_between(_MICROSECONDS.start, _MICROSECONDS.stop, closed="left"))
+    return where(moments, is_plausible(pl.first()))
+
+
+def is_plausible(moments: pl.Expr) -> pl.Expr:
+    return moments.to_physical().is_between(_MICROSECONDS.start, _MICROSECONDS.stop, closed="left")
 
 
 def in_zone(moments: pl.Series, zone: str | None) -> pl.Series:
