@@ -97,7 +97,8 @@ def main():
             "Recipe.fit": [sys.executable, "-c", FIT_BY_HAND, data],
             "transform": [sys.executable, "-c", TRANSFORM, data],
             "fit": [*FEATSMITH, "fit", data, "--target", "returned", "--out", "found"],
-            "apply": [*FEATSMITH, "apply", "found/recipe.json", data, "-o", "features.parquet"],
+            # Without the flag, the training table would be recognised and cross-fitted again.
+            "apply": [*FEATSMITH, "apply", "found/recipe.json", data, "-o", "features.parquet", "--in-sample"],
         }
         for rows in (options.rows // 10, options.rows):
             write_orders(data, rows)

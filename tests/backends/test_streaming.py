@@ -1,5 +1,9 @@
 """Lazy frames, in and out."""
 
+import gc
+import tempfile
+
+import numpy as np
 import polars as pl
 import pytest
 from polars.io.plugins import register_io_source
@@ -56,3 +60,27 @@ def test_the_training_table_of_a_lazy_fit_is_recognised(tmp_path):
     assert list(map(fitted.is_training_table, others)) == [True, True, False, False]
     with pytest.raises(fs.FeatsmithError, match="in_sample=True"):
         fitted.transform(table)
+
+
+@pytest.mark.parametrize(
+    "shuffled",
+    [
+        lambda rows: rows.join(rows.select("id"), "id"),
+        lambda rows: rows.group_by("id").first(),
+        lambda rows: rows.unique("id"),
+        lambda rows: rows.sort(pl.col("id").shuffle()),
+        lambda rows: rows.select(pl.struct(pl.all()).shuffle().struct.unnest()),
+    ],
+    ids=["join", "group_by", "unique", "sort", "shuffle"],
+)
+def test_cross_fitting_holds_where_polars_may_reorder_the_rows(shuffled, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    y = np.random.default_rng(0).integers(0, 2, 4_000)
+    rows = shuffled(pl.LazyFrame({"id": range(4_000), "pair": np.arange(4_000) // 2, "y": y}))
+    features = fs.TargetEncode("pair", smoothing=0).fit_transform(rows, "y")
+    gc.collect()
+    assert len(list(tmp_path.iterdir())) == 1
+    assert abs(np.corrcoef(features.sort("id").collect()["pair"], y)[0, 1]) < 0.08
+    del features
+    gc.collect()
+    assert list(tmp_path.iterdir()) == []

@@ -78,13 +78,13 @@ READINGS = {
         "THEN CAST({0} AS FLOAT8) END",
         fail="CAST(CAST({0} AS INTEGER) AS TEXT)",
         # Unlike a cast, this does not depend on DateStyle.
-        time_text="BTRIM(TO_JSONB({0}) ->> 0)",
+        time_text="BTRIM(TO_JSONB({0}) #>> ARRAY[]::TEXT[])",
         is_iso="{0} ~ '^[0-9][0-9][0-9][0-9]-'",
         has_offset=f"{{0}} ~ {_HAS_OFFSET}",
         wall_clock="CAST({0} AS TIMESTAMP)",
         instant="CAST({0} AS TIMESTAMPTZ)",
         localise=_LOCALISE,
-        from_micros="(TO_JSONB(TIMESTAMP '1970-01-01' + {0} * INTERVAL '1 microsecond') ->> 0)",
+        from_micros="(TO_JSONB(TIMESTAMP '1970-01-01' + {0} * INTERVAL '1 microsecond') #>> ARRAY[]::TEXT[])",
         rewrite="REGEXP_REPLACE({0}, {1}, {2})",
     ),
     "sqlite": Reading(

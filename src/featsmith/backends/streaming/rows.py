@@ -1,5 +1,6 @@
 """The `Rows` protocol for a lazy frame. Polars streams sums and counts; order statistics need our own sketches."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Self
 
@@ -13,6 +14,7 @@ from featsmith.backends.statistics import Floats, Grouping, Groups, Statistic
 from featsmith.backends.streaming.sketches import DistinctSketch, QuantileSketch
 from featsmith.formula.nodes import Formula, ValueType
 from featsmith.table.convert import convert_frame
+from featsmith.table.opening import Scratch
 from featsmith.table.schema import Variable
 
 # A question about no more values than this is answered exactly.
@@ -20,6 +22,7 @@ MOST_VALUES_HELD = 4_000_000
 _VALUES_PER_BATCH = 1_000_000
 _LARGEST_SKETCH, _SMALLEST_SKETCH = 2**16, 2**11
 _FEWEST_SAMPLED_PER_GROUP = 100
+_UNORDERED = re.compile(r"\b(JOIN|AGGREGATE|UNIQUE|SORT BY|UNION)\b|\.(shuffle|sample\w*|unique)\(")
 
 
 class LazySource:
@@ -54,6 +57,10 @@ class LazySource:
         converted = convert_frame(self._frame.with_columns(encoded.alias(carried)), inputs, [carried])
         return LazyRows(converted.rename({carried: target.id}), types).of(self)
 
+    def may_reorder(self) -> bool:
+        """Whether the query has an operation for which Polars does not promise the same order on every run."""
+        return bool(_UNORDERED.search(self._frame.explain(optimized=False)))
+
     def _column(self, name: str) -> pl.Expr:
         return pl.nth(self._frame.collect_schema().names().index(name))
 
@@ -73,7 +80,17 @@ class LazyRows(PolarsRows):
         return super().assign(assignments).of(self._source)
 
     def with_random_fold(self, id: str, folds: int, seed: int) -> Self:
-        return super().with_random_fold(id, folds, seed).of(self._source)
+        if not self._source.may_reorder():
+            return super().with_random_fold(id, folds, seed).of(self._source)
+        # Folds follow positions. If rows moved between passes, they would be encoded from their own labels.
+        scratch = Scratch()
+        path = scratch.file()
+        self._frame.sink_parquet(path, compression="lz4")
+        settled = type(self)(pl.scan_parquet(path, glob=False), self.types, self._pending)
+        dealt = PolarsRows.with_random_fold(settled, id, folds, seed)
+        # The function holds on to the file for as long as any frame that is built on this one exists.
+        holder = pl.col(id).map_batches(lambda fold, _=scratch: fold, pl.Float64, is_elementwise=True)
+        return type(self)(dealt._frame.with_columns(holder), dealt.types, self._pending).of(self._source)
 
     def summarise(self, formulas: Sequence[Formula], *statistics: Statistic) -> Floats:
         streamed = [statistic for statistic in statistics if statistic not in ("median", "distinct")]
@@ -118,8 +135,7 @@ class LazyRows(PolarsRows):
         names = [str(index) for index in range(len(by))]
         groups = pl.LazyFrame(dict(zip(names, keys, strict=True)) | {"share": kept / sizes}).with_row_index("group")
         rows = self._select([*by, *values]).cast({name: key.dtype for name, key in zip(names, keys, strict=True)})
-        # Multiples of the golden ratio spread evenly over any stretch of rows, and over any regular stride.
-        draw = (pl.col("row").cast(pl.Float64) * 0.6180339887498949) % 1
+        draw = pl.col("row").hash(0).cast(pl.Float64) / 2.0**64
         sample = rows.with_row_index("row").join(groups, names, nulls_equal=True, build_side="force_right")
         sample = sample.filter(draw < pl.col("share")).drop("row", "share", *names)
         medians = sample.collect(engine="streaming").lazy().group_by("group").median()
