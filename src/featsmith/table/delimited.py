@@ -198,7 +198,8 @@ class Delimited(Source):
 
     @cached_property
     def _census(self) -> plain.Census:
-        return plain.census(self._file, self._separator, self._skipped)
+        first = plain.parser_for(0, (cells[0] for cells in self._head))
+        return plain.census(self._file, self._separator, self._skipped, first is not None and first.dtype == pl.Int64)
 
     def _scan(self, dtypes: Mapping[int, pl.DataType]) -> pl.LazyFrame:
         schema = {name: dtypes.get(index, pl.String()) for index, name in enumerate(self._all_names)}

@@ -26,7 +26,7 @@ _UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh9": 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # In order of preference. Given a free choice, charset-normalizer takes Western text for Central European.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
-BLOCK, _PART = 1 << 18, 1 << 25
+BLOCK, _PART = 1 << 20, 1 << 25
 
 T = TypeVar("T")
 

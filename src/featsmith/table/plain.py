@@ -1,6 +1,7 @@
 """Parsing a text file's plain numbers and ISO dates while it is read, which spares holding them as strings."""
 
 import re
+import threading
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
@@ -29,19 +30,32 @@ class Parser(NamedTuple):
 class Census(NamedTuple):
     separators: int
     quoted: bool
-    # Whether any field starts with a 0 and another digit.
+    # Whether any field might start with a 0 and another digit.
     leading_zeros: bool
 
 
-def census(file: Path, separator: str, skipped_lines: int) -> Census:
-    """What the file's bytes hold after its first lines. This takes a tenth of the time of parsing them."""
+def census(file: Path, separator: str, skipped_lines: int, in_first_column: bool) -> Census:
+    """What the file's bytes hold after its first lines. `in_first_column` looks for leading zeros there too."""
+
+    workspace = threading.local()
 
     def count(block: NDArray[np.uint8]) -> Census:
+        # Fresh arrays of this size would cost more in page faults than the comparisons do.
+        if not hasattr(workspace, "masks"):
+            workspace.masks = np.empty((3, BLOCK + 2), np.bool_)
+        separators, starts, spare = workspace.masks[:, : len(block)]
+        np.equal(block, ord(separator), out=separators)
+        quoted = bool(np.equal(block, ord('"'), out=starts).any())
+        starts |= separators
+        if in_first_column:
+            starts |= np.equal(block, ord("\n"), out=spare)
+        zeros = starts[:-2]
+        zeros &= np.equal(block, ord("0"), out=spare)[1:-1]
+        zeros &= np.greater_equal(block, ord("0"), out=spare)[2:]
+        if separator > "0":
+            zeros &= np.logical_not(separators, out=spare)[2:]
         # A block runs two bytes into the next.
-        separators, quotes = block == ord(separator), block == ord('"')
-        zeros = (block[1:-1] == ord("0")) & (block[2:] - np.uint8(ord("0")) < 10)
-        zeros &= (separators | quotes | (block == ord("\n")))[:-2]
-        return Census(int(np.count_nonzero(separators[:BLOCK])), bool(quotes.any()), bool(zeros.any()))
+        return Census(int(np.count_nonzero(separators[:BLOCK])), quoted, bool(zeros.any()))
 
     with file.open("rb") as stream:
         start = sum(len(stream.readline()) for _ in range(skipped_lines))
