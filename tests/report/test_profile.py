@@ -109,6 +109,8 @@ def test_missing_patterns_and_duplicates_agree_with_pandas():
     patterns = table.isna().apply(lambda row: tuple(row.index[row]), axis=1).value_counts()
     assert {pattern.columns: pattern.rows for pattern in profile.missing_patterns} == patterns.to_dict()
     assert profile.duplicates == table.duplicated().sum() == 45
+    assert "fs.GroupRepeats()" in profile.starter_recipe
+    assert len(pasted(profile.starter_recipe, table)) == 645
 
 
 def test_each_fault_is_found_with_the_step_that_treats_it(profile):

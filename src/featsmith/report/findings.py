@@ -46,10 +46,10 @@ def row_findings(
 ) -> Iterator[Finding]:
     if duplicates:
         message = (
-            "Copies on both sides of a split flatter a model. If they are mistakes, remove them before any step; "
-            "they may also be separate events that look alike."
+            "Copies on both sides of a split flatter a model. If they are mistakes, remove them from the table. If "
+            "they are real, keep them in one fold."
         )
-        remedy = ("table.unique()  # pandas: drop_duplicates()",)
+        remedy = ("fs.GroupRepeats()",)
         yield Finding("duplicates", count(duplicates, "duplicate row"), message, (), remedy, duplicates > 0.05 * rows)
     if target and target.missing:
         title = f"{count(target.missing, 'row')} without a target"
@@ -161,6 +161,8 @@ def starter_steps(findings: Sequence[Finding], columns: Sequence[ColumnProfile],
 
     treat("leak", by_name=True)
     treat("identifier", by_name=True)
+    if any(finding.steps == ("fs.TargetEncode()",) for finding in findings):
+        treat("duplicates")
     treat("constant")
     treat("sparse" if "sparse" in found else "missing")
     treat("sparse", which=1)
