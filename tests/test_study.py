@@ -108,7 +108,7 @@ def test_leaks_are_left_out_and_named_with_the_option_that_keeps_them():
     assert [leak.columns for leak in study.evidence.leaks] == [("row",), ("after",), ("part", "rest")]
     assert list(study.evidence.needed) == ["x0", "x1", "x2"]
     assert "keep=['after']" in str(study)
-    assert "after" in judged(table, keep="after").evidence.needed
+    assert list(judged(table.drop("x3"), keep=["after", "part"]).evidence.needed)[3:] == ["part", "after"]
     with pytest.raises(fs.FeatsmithError, match=r"keep=\['after'\]"):
         judged(table, fs.Scale("after"))
 
@@ -154,6 +154,19 @@ def test_a_metric_for_numbers_makes_whole_numbers_a_regression():
     assert (judged(table).evidence.task, judged(table, metric="mae").evidence.task) == ("multiclass", "regression")
 
 
+def test_a_recipe_that_keeps_no_column_predicts_the_mean():
+    table = with_product(100)
+    study = judged(table, fs.Drop(fs.everything()))
+    assert study.evidence.verdict.startswith("Nothing helped")
+    assert study.model.predict(table.head(2)) == pytest.approx([table["y"].mean()] * 2)
+
+
+def test_one_group_to_test_on_gives_no_verdict():
+    study = judged(with_product(100).with_columns(site=pl.int_range(100) % 2), group="site")
+    assert study.evidence.verdict.startswith("There is no verdict")
+    assert study.to_dict()["difference"]["low"] is None
+
+
 def test_a_time_split_that_misses_a_class_says_so():
     table = noise(300, 2).with_columns(day=pl.int_range(300), y=pl.Series(["a", "b"] * 140 + ["late"] * 20))
     study = judged(table, time="day")
@@ -177,6 +190,7 @@ def test_the_evidence_has_a_linear_models_weight_for_each_bin_in_order():
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
+        (with_product(50), {"random_state": -1}, "random_state=-1 is no seed"),
         (with_product(12), {}, "at least 20"),
         (with_product(50), {"drop": "X0"}, "Did you mean 'x0'"),
         (with_product(50), {"keep": "X0"}, "Did you mean 'x0'"),

@@ -105,7 +105,9 @@ def discover(
             hints = [f"{leak.reason} It was left out; keep={list(leak.columns)} keeps it." for leak in leaks]
             raise FeatsmithError(" ".join([str(error), *hints])) from None
         weighed = importances(outcome.recipe.trained, bench.test, bench.metric, gathering.STUDY_EFFORT, random_state)
-        curve = gathering.curve(bench, outcome, random_state)
+        # What the steps say of a fraction of the rows is not true of the table.
+        with noting([]):
+            curve = gathering.curve(bench, outcome, random_state)
         announce("Refitting on all rows")
         final = clone(outcome.recipe.candidate.recipe)
         context = final.fit_on(whole, named=source.named)
@@ -176,8 +178,9 @@ def _leaks(sample: TrainingTable, keep: set[str], notes: list[str]) -> list[Leak
     found: list[Leak] = []
     while more := find_leaks(_without(sample, found)):
         found += more
-    notes += [f"{leak.reason} It was kept, as asked." for leak in found if keep & set(leak.columns)]
-    leaks = [leak for leak in found if not keep & set(leak.columns)]
+    notes += [f"{leak.reason} It was kept, as asked." for leak in found if keep >= set(leak.columns)]
+    # Keeping an honest term of a formula does not keep the others.
+    leaks = [replace(leak, columns=rest) for leak in found if (rest := tuple(c for c in leak.columns if c not in keep))]
     if not _without(sample, leaks).inputs:
         if not leaks:
             raise FeatsmithError("The table has no column left to make features from.")

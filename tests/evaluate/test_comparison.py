@@ -50,6 +50,12 @@ def test_each_verdict_and_what_each_recipe_needs(metric):
     assert 0 < found["low"][1] < found["gain"][1] < found["high"][1]
 
 
+def test_two_recipes_can_be_set_against_each_other():
+    recipes = {"one": PRODUCT, "same": fs.Recipe([PRODUCT, fs.Scale()]), "blind": fs.Drop("x2")}
+    result = fs.compare(recipes, with_product(), "y", model="linear", repeats=1)
+    assert (result.difference("one", "same").gain, result.difference("blind", "one").verdict) == (0, "worse")
+
+
 def test_with_folds_of_one_row_the_interval_is_the_corrected_resampled_t_tests():
     result = fs.compare(PRODUCT, with_product(25), "y", model=Ridge(), cv=LeaveOneOut(), metric="mae")
     gains = np.subtract(result.scores("baseline"), result.scores("recipe"))
@@ -57,12 +63,14 @@ def test_with_folds_of_one_row_the_interval_is_the_corrected_resampled_t_tests()
     assert (row(result)["low"], row(result)["high"]) == pytest.approx((gains.mean() - margin, gains.mean() + margin))
 
 
-def test_with_one_split_the_interval_is_the_paired_t_tests():
+def test_with_one_split_the_interval_is_the_paired_t_tests_widened_for_the_training_rows():
     table, train, test = with_product(), np.arange(300), np.arange(300, 400)
     result = fs.compare(PRODUCT, table, "y", model=Ridge(), cv=[(train, test)], metric="mse")
     workflows = (fs.Workflow(step, Ridge()).fit(table[train], "y") for step in (fs.Scale(), PRODUCT))
     errors = [(workflow.predict(table[test]) - table["y"][test].to_numpy()) ** 2 for workflow in workflows]
-    assert (row(result)["low"], row(result)["high"]) == pytest.approx(stats.ttest_rel(*errors).confidence_interval())
+    low, high = stats.ttest_rel(*errors).confidence_interval()
+    assert row(result)["gain"] == pytest.approx((low + high) / 2)
+    assert row(result)["high"] - row(result)["low"] == pytest.approx((high - low) * np.sqrt(1 + 100 / 300))
 
 
 @pytest.mark.parametrize("role", ["group", "time"])

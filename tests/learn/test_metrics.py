@@ -43,7 +43,7 @@ def test_scores_are_scikit_learns_in_their_natural_sign(target, name):
         ("AUC", THREE, "ROC AUC"),
         ("f1", THREE, "macro F1"),
         (metrics.mean_absolute_error, NUMBER, "MAE"),
-        (metrics.f1_score, TWO, "F1"),
+        (metrics.f1_score, TWO, "F1 of 'yes'"),
     ],
 )
 def test_everyday_names_are_understood(given, target, name):
@@ -54,6 +54,13 @@ def test_a_users_scorer_sees_the_real_labels():
     model, y, predicted = fitted(TWO)
     metric = choose_metric(metrics.make_scorer(metrics.recall_score, pos_label="no"), TWO)
     assert metric.score(y, predicted) == pytest.approx(metrics.recall_score(y, model.predict(X), pos_label=0))
+
+
+def test_a_users_scorer_of_errors_keeps_its_name_and_direction():
+    model, y, predicted = fitted(NUMBER)
+    metric = choose_metric(metrics.make_scorer(metrics.median_absolute_error, greater_is_better=False), NUMBER)
+    assert (metric.name, metric.greater_is_better) == ("median absolute error", False)
+    assert metric.score(y, predicted) == pytest.approx(metrics.median_absolute_error(y, model.predict(X)))
 
 
 def test_a_classifier_without_probabilities_is_ranked_by_its_margins():

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 from sklearn.compose import make_column_transformer
+from sklearn.ensemble import HistGradientBoostingRegressor
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 from sklearn.pipeline import make_pipeline
@@ -59,6 +60,15 @@ def test_the_plain_preparation_is_scikit_learns(model, oracle, levels):
     frame = features.with_columns(gap=pl.col("x").is_null().cast(pl.Float64)).to_pandas()
     expected = make_pipeline(gaps, oracle).fit(frame, y).predict(frame)
     assert Model(model, NUMBER, scale=True).fit(features, y).predict(features) == pytest.approx(expected, abs=1e-5)
+
+
+def test_an_estimator_that_takes_gaps_is_spared_a_column_of_nothing_else():
+    features, y = mixed()
+    model, gappier = (
+        Model(HistGradientBoostingRegressor(max_iter=3), NUMBER),
+        features.with_columns(empty=pl.lit(None, float)),
+    )
+    assert model.fit(gappier, y).predict(gappier) == pytest.approx(model.fit(features, y).predict(features))
 
 
 def test_logistic_regression_is_penalised_more_where_there_is_only_noise():

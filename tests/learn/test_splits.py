@@ -71,6 +71,11 @@ def test_copies_are_never_on_both_sides_even_under_another_id(copies, options):
     assert not any(shared(table, "x0", split) for split in both(table, **options))
 
 
+def test_a_row_without_a_time_is_on_neither_side():
+    table = with_product(100).with_columns(day=pl.when(pl.int_range(100) % 3 > 0).then(pl.int_range(100)))
+    assert not any(table["day"].gather(side).has_nulls() for split in both(table, time="day") for side in split)
+
+
 def test_rows_that_recur_by_chance_are_no_copies():
     table = with_product(2_000).with_columns(pl.exclude("y").round())
     assert table.drop("y").n_unique() < 1_000

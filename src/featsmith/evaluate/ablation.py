@@ -11,7 +11,7 @@ from featsmith.backends.polars.rows import PolarsRows
 from featsmith.errors import FeatsmithError
 from featsmith.evaluate.candidate import Candidate
 from featsmith.evaluate.experiment import Experiment, Options, Run
-from featsmith.evaluate.intervals import interval_text
+from featsmith.evaluate.intervals import across_folds, interval_text
 from featsmith.evaluate.results import Result, figure
 from featsmith.formula.nodes import Column
 from featsmith.learn.training import TrainingTable
@@ -50,7 +50,7 @@ def ablate(
             failures.append(f"Without {name}, the recipe does not run. {error}")
             rows.append({"without": name} | dict.fromkeys(("score", "lost", "low", "high")) | {"verdict": "needed"})
             continue
-        lost = experiment.difference(run, whole)
+        lost = across_folds(experiment.held_out, experiment.splits, run.predictions, whole.predictions)
         figures = {"score": run.score, "lost": lost.gain, "low": lost.low, "high": lost.high}
         rows.append({"without": name, **figures, "verdict": _VERDICTS[lost.verdict]})
     heading = f"Held-out {experiment.description()}. The whole recipe scores {figure(whole.score)}."

@@ -63,7 +63,8 @@ class Trained:
 
     def features(self, table: TrainingTable) -> pl.DataFrame:
         """The features of new rows. Their target is not looked at."""
-        return self._transform.from_converted(table.frame)
+        frame = table.frame
+        return self._transform.from_converted(frame) if self.program.outputs else pl.DataFrame(height=frame.height)
 
     def predictions(self, features: pl.DataFrame) -> Predictions:
         predicted = self.model.predictions(features)
@@ -90,6 +91,10 @@ class Candidate:
     search: Search | None = None
     class_weight: str | Mapping[Any, float] | None = None
     scale: bool = False
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.seed, int | np.integer) and 0 <= self.seed < 2**32):
+            raise FeatsmithError(f"random_state={self.seed!r} is no seed. Pass a whole number from 0 to {2**32 - 1}.")
 
     @classmethod
     def of(cls, recipe: Any, model: Any, seed: int, class_weight: Any = None) -> "Candidate":

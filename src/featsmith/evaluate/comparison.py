@@ -8,9 +8,10 @@ import numpy as np
 
 from featsmith.errors import FeatsmithError, suggest
 from featsmith.evaluate.candidate import guess
+from featsmith.evaluate.evidence import Difference
 from featsmith.evaluate.experiment import Experiment, Options, Run, mean
 from featsmith.evaluate.figures import Performance, measure
-from featsmith.evaluate.intervals import interval_text
+from featsmith.evaluate.intervals import across_folds, interval_text
 from featsmith.evaluate.leaks import find_leaks
 from featsmith.evaluate.results import Result
 from featsmith.learn.metrics import Predictions
@@ -67,14 +68,9 @@ class Comparison(Result):
     """A row for the baseline and for each recipe. `gain` is positive where the recipe is better."""
 
     def __init__(self, experiment: Experiment, runs: Mapping[str, Run]) -> None:
-        self._runs, self._target, self._metric, self._how = (
-            runs,
-            experiment.target,
-            experiment.metric,
-            experiment.splits.how,
-        )
-        self._tested = [experiment.y[split.test] for split in experiment.splits]
-        self._gains = {n: experiment.difference(runs[BASELINE], run) for n, run in runs.items() if n != BASELINE}
+        self._runs, self._target, self._metric = runs, experiment.target, experiment.metric
+        self._splits, self._held_out = experiment.splits, experiment.held_out
+        self._gains = {name: self.difference(name) for name in runs if name != BASELINE}
         self.heading = f"Held-out {experiment.description()}."
         leaks = [f"A suspected leak: {leak.reason} Leave it out with drop=." for leak in find_leaks(experiment.table)]
         self.notes = (*leaks, *self._against_guessing(experiment), *experiment.all_notes(*runs.values()))
@@ -93,13 +89,20 @@ class Comparison(Result):
             for name, run in self._runs.items()
         ]
 
+    def difference(self, name: str, against: str = BASELINE) -> Difference:
+        """How much better one recipe is than another: the gain, its interval and the verdict."""
+        return across_folds(self._held_out, self._splits, self._run(against).predictions, self._run(name).predictions)
+
     def scores(self, name: str) -> list[float]:
         """A recipe's held-out score in each fold."""
         return list(self._run(name).scores)
 
     def performance(self, name: str) -> Performance:
         """A recipe's figures per class, or those of a regression, over its held-out predictions."""
-        predicted, y = Predictions.joined(self._run(name).predictions), np.concatenate(self._tested)
+        predicted, y = (
+            Predictions.joined(self._run(name).predictions),
+            np.concatenate([fold.y for fold in self._held_out]),
+        )
         return Performance(measure(y, predicted, self._target), f"{name}, over {len(y):,} held-out predictions.")
 
     def stability(self, name: str) -> "Stability":
@@ -123,7 +126,7 @@ class Comparison(Result):
         return {
             "metric": self._metric.name,
             "greater_is_better": self._metric.greater_is_better,
-            "split": self._how,
+            "split": self._splits.how,
             "fold_scores": {name: run.scores for name, run in self._runs.items()},
         }
 

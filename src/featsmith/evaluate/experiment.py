@@ -14,9 +14,8 @@ import polars as pl
 from featsmith.backends.statistics import Floats
 from featsmith.errors import FeatsmithError, suggest
 from featsmith.evaluate.candidate import Candidate, Search, training_sample
-from featsmith.evaluate.evidence import Difference
 from featsmith.evaluate.intake import Source, agreed, as_names, notes_on_rows, noting, with_roles
-from featsmith.evaluate.intervals import HeldOut, across_folds
+from featsmith.evaluate.intervals import HeldOut
 from featsmith.evaluate.results import count
 from featsmith.evaluate.workflow import Workflow
 from featsmith.fitted.file import Task
@@ -169,11 +168,8 @@ class Experiment:
     def _suits_threads(self) -> bool:
         return len(self.y) * len(self.table.inputs) <= _MOST_VALUES_FOR_THREADS
 
-    def difference(self, reference: Run, run: Run) -> Difference:
-        return across_folds(self._held_out, self.splits, reference.predictions, run.predictions)
-
     @cached_property
-    def _held_out(self) -> list[HeldOut]:
+    def held_out(self) -> list[HeldOut]:
         return [HeldOut(self.table.take(split.test), self.metric) for split in self.splits]
 
     def description(self) -> str:

@@ -71,7 +71,8 @@ def plotted_sample(context: FitContext) -> Sample:
 def record_what_was_seen(fitted: FittedRecipe, table: TrainingTable) -> None:
     """Note each source column's range, levels and gaps in the recipe, so that new data can be checked against them."""
     assert isinstance(table.rows, PolarsRows)
-    fitted.content = replace(fitted.content, seen=summarise(table.rows.frame([]), fitted.program.inputs))
+    if inputs := fitted.program.inputs:
+        fitted.content = replace(fitted.content, seen=summarise(table.rows.frame([]), inputs))
 
 
 def features_with_target(context: FitContext) -> Any:

@@ -21,6 +21,9 @@ from featsmith.recipe import Recipe
 from featsmith.table import frames
 from featsmith.table.infer import remembered
 
+# A smaller share of repeated rows is not worth a note.
+_FEW_REPEATS = 0.005
+
 
 def as_names(names: str | Iterable[str] | None) -> list[str]:
     return [] if names is None else [names] if isinstance(names, str) else list(names)
@@ -92,26 +95,28 @@ def notes_on_rows(table: TrainingTable, splits: Splits) -> list[str]:
     y, notes = target_of(table), []
     if unlabelled := int(np.isnan(y).sum()):
         notes.append(unlabelled_note(unlabelled, len(y)))
+    if table.time is not None and (timeless := table.frame[table.time.id].null_count()):
+        notes.append(f"The time is missing in {count(timeless, 'row')}, which no split by time can place.")
     if classes := table.target.classes:
         counts = [[np.bincount(y[side].astype(np.intp), minlength=len(classes)) for side in split] for split in splits]
         sizes = np.bincount(y[~np.isnan(y)].astype(np.intp), minlength=len(classes))
         untrained, untested = (np.array(counts) == 0).any(axis=0)
         some = "" if len(splits) == 1 else " of some folds"
         for absent, side, fate in (
-            (untrained, "training", "no model could learn it there, and each gave it a small probability"),
-            (untested & ~untrained, "test", "the score there says nothing about it"),
+            (untrained, "training", "the models there could only give that a small probability"),
+            (untested & ~untrained, "test", "the score there says nothing about that"),
         ):
             if absent.any():
-                named = [f"{classes[i]!r} ({count(sizes[i], 'row')})" for i in np.flatnonzero(absent)]
+                named = [f"the class {classes[i]!r} ({count(sizes[i], 'row')})" for i in np.flatnonzero(absent)]
                 listed = ", ".join(named[:5]) + (f" and {len(named) - 5} more" if len(named) > 5 else "")
-                notes.append(f"The {side} rows{some} lack the class {listed}, so {fate}.")
+                notes.append(f"The {side} rows{some} lack {listed}, so {fate}.")
     if (copies := repeated_rows(table)) is not None:
         crossing = sum(int(np.isin(copies[test], copies[train]).sum()) for train, test in splits)
         repeats = len(copies) - int(copies.max()) - 1
         if crossing:
             notes.append(f"These splits test {count(crossing, 'row')} with a copy in training, so memorising pays.")
-        else:
-            notes.append(f"The table has {count(repeats, 'repeated row')}. No model was tested on a copy of its own.")
+        elif repeats > _FEW_REPEATS * len(copies):
+            notes.append(f"The table has {count(repeats, 'repeated row')}. No test row has a copy in training.")
     return notes
 
 

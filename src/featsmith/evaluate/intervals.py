@@ -13,8 +13,9 @@ from featsmith.learn.metrics import Metric, Predictions
 from featsmith.learn.splits import Positions, Splits, deal, ranks, related_rows, target_of
 from featsmith.learn.training import TrainingTable
 
-# A gain below this share of the room for improvement is a solver's rounding, however steady it is.
+# A gain below this share of the room for improvement is a solver's tolerance, however steady it is.
 _NEGLIGIBLE = 1e-4
+_ROUNDING = 1e-9
 # Few enough that one block of time is long, and so nearly independent of the next.
 _TIME_BLOCKS = 12
 # A metric that is no average over rows is computed anew for each of so many parts, over all folds.
@@ -44,8 +45,10 @@ class HeldOut:
     def score(self, predicted: Predictions) -> float:
         return self.metric.score(self.y, predicted)
 
-    def difference(self, reference: Predictions, predicted: Predictions) -> Difference:
-        before, margin = self.score(reference), self.spread(reference, predicted).margin()
+    def difference(self, reference: Predictions, predicted: Predictions, trained_on: int) -> Difference:
+        """Widened for the luck of the training rows, as the corrected resampled t-test is for a single split."""
+        margin = self.spread(reference, predicted).margin() * np.sqrt(1 + len(self.y) / trained_on)
+        before = self.score(reference)
         return _difference(self.metric, before, self.metric.sign * (self.score(predicted) - before), margin)
 
     def spread(self, reference: Predictions, predicted: Predictions, parts: int = _JACKKNIFE_PARTS) -> Spread:
@@ -85,7 +88,8 @@ def across_folds(
     if len(defined) == 0:
         return _difference(metric, np.nan, np.nan, np.nan)
     if len(defined) == 1:
-        return folds[defined[0]].difference(reference[defined[0]], predicted[defined[0]])
+        (only,) = defined
+        return folds[only].difference(reference[only], predicted[only], len(splits.splits[only].train))
     gains = metric.sign * (scores[defined, 1] - scores[defined, 0])
     trained, tested = zip(*(splits.splits[index] for index in defined), strict=True)
     # How many folds it takes to test each row once: repeats bring no new rows.
@@ -96,7 +100,10 @@ def across_folds(
     overlap = sum(map(len, tested)) / sum(map(len, trained))
     of_rows, of_training = within / cover, (1 / len(gains) + overlap) * max(0, gains.var(ddof=1) - within)
     margin = 0.0
-    if variance := of_rows + of_training:
+    if not within and gains.any() and np.allclose(gains, gains[0], atol=0):
+        # Folds that happen to agree exactly, with nothing known within them, prove nothing.
+        margin = np.nan
+    elif variance := of_rows + of_training:
         # Satterthwaite's degrees of freedom for a sum of variances.
         pooled = 1 / ((of_rows / variance) ** 2 / freedom + (of_training / variance) ** 2 / (len(gains) - 1))
         margin = Spread(variance, pooled).margin()
@@ -109,6 +116,8 @@ def interval_text(low: float, high: float) -> str:
 
 def _difference(metric: Metric, reference: float, gain: float, margin: float) -> Difference:
     room = 1 - reference if metric.greater_is_better and 0 < reference <= 1 else abs(reference)
+    if abs(gain) + margin < _ROUNDING * abs(reference):
+        gain = margin = 0.0
     verdict: Verdict = "no clear difference"
     if abs(gain) > margin and abs(gain) > _NEGLIGIBLE * room:
         verdict = "better" if gain > 0 else "worse"

@@ -23,7 +23,7 @@ _RELABELS, _PARTS, _DETERMINES_CLASS = 0.94, 0.98, 0.998
 # The share of the variance of a number's ranks. Carat explains about 0.95 of a diamond's price.
 _DETERMINES_NUMBER = 0.985
 _TRACKS = 0.05
-_MOST_TERMS = 6
+_MOST_TERMS = 8
 _ID_NAME = re.compile(r"(?i:(^|[^a-z])(id|index|idx|row|key)$)|[a-z]I[dD]$")
 
 
@@ -80,7 +80,7 @@ class _Judge:
         if not self._classes and variable.kind == "number" and self._equals_target(column.to_numpy()):
             return Leak((name,), "copy", f"{name!r} is a copy of the target.")
         values = ranks(column)
-        if self._classes and values.max() < self._classes and self._relabels(values) >= _RELABELS:
+        if values.max() < self._classes < len(values) / 5 and self._relabels(values) >= _RELABELS:
             return Leak((name,), "copy", f"{name!r} is a copy of the target, with one value for each class.")
         if values.max() + 1 == len(values) and (counter := _as_counter(column, variable, positions)) is not None:
             tracked = self._explained(ranks(counter), ordered=True)
@@ -127,7 +127,7 @@ class _Judge:
             first = pl.Series(self._units[rows] * len(values) + values[rows]).is_first_distinct()
             rows = rows[first.to_numpy()]
         outcome = self._outcome[rows]
-        if len(rows) < _FEWEST_ROWS or np.ptp(outcome) == 0:
+        if len(rows) < max(_FEWEST_ROWS, 5 * self._classes) or np.ptp(outcome) == 0:
             return 0.0
         if self._classes:
             shares = np.bincount(outcome.astype(np.intp)) / len(rows)
@@ -178,7 +178,7 @@ def _equal_terms(columns: dict[str, Floats], y: Floats, tolerance: float) -> dic
     unexplained, left, chosen = matrix - matrix.mean(axis=0), y - y.mean(), []
     floor = 1e-9 * np.linalg.norm(unexplained, axis=0)
     with steadily():
-        for _ in range(min(_MOST_TERMS + 2, len(names))):
+        for _ in range(min(_MOST_TERMS, len(names))):
             lengths = np.linalg.norm(unexplained, axis=0)
             if not (usable := lengths > floor).any():
                 break

@@ -106,6 +106,8 @@ class _Shuffler:
         predict: Callable[[pl.DataFrame], Predictions],
         activity: str,
     ) -> tuple[Importance, ...]:
+        if not frame.width:
+            return ()
         rows = len(self.y)
         sets = sorted(twins(frame, self.y), key=lambda names: -sum(favour.get(name, 0.0) for name in names))
         sets = sets[: self.effort.sets]

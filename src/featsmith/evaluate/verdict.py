@@ -45,10 +45,10 @@ class Bench:
         return Tested(candidate, trained, predictions, self.metric.score(target_of(self.test), predictions))
 
     def outcome(self, baseline: Tested, recipe: Tested) -> Outcome:
-        held_out = HeldOut(self.test, self.metric)
-        difference = held_out.difference(baseline.predictions, recipe.predictions)
+        held_out, trained_on = HeldOut(self.test, self.metric), self.train.frame.height
+        difference = held_out.difference(baseline.predictions, recipe.predictions, trained_on)
         constant = guess(target_of(self.train), self.metric.target, self.test.frame.height)
-        beats_guessing = held_out.difference(constant, recipe.predictions).verdict == "better"
+        beats_guessing = held_out.difference(constant, recipe.predictions, trained_on).verdict == "better"
         if difference.verdict == "better" and not beats_guessing:
             # Where there is nothing to learn, the model that fits less of the noise wins, which is no help.
             difference = replace(difference, verdict="no clear difference")
@@ -60,6 +60,9 @@ class Bench:
         rows = f"on {self.test.frame.height:,} untouched rows, split {self.how}"
         if np.isnan(difference.gain):
             return f"There is no verdict: the {metric.name} is undefined {rows}."
+        change = f"the {metric.name} went from {figure(before)} to {figure(after)}"
+        if np.isnan(difference.low):
+            return f"There is no verdict, for want of groups or rows to give an interval: {change}, {rows}."
         if difference.verdict == "better":
             opening = "The recipe helped"
         elif difference.verdict == "worse":
@@ -68,12 +71,11 @@ class Bench:
             opening = "Nothing clearly helped"
         else:
             opening = "Nothing helped, as the recipe does not clearly beat a constant guess"
-        if difference.low == difference.high == 0:
+        if max(-difference.low, difference.high) <= 1e-5 * abs(before):
             return f"{opening}: the {metric.name} is {figure(after)} with and without the recipe, {rows}."
         gain, bounds = figure(difference.gain, True, 3), interval_text(difference.low, difference.high)
-        if not metric.greater_is_better and before > 0 and np.isfinite(difference.low):
+        if not metric.greater_is_better and before > 0:
             shares = (min(part / before, 1) for part in (difference.gain, difference.low, difference.high))
             gain, low, high = (f"{share:+z.1%}" for share in shares)
             bounds = f"{low} to {high}"
-        change = f"the {metric.name} went from {figure(before)} to {figure(after)}"
         return f"{opening}: {change}, a gain of {gain} (95% interval {bounds}), {rows}."

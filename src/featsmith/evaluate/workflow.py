@@ -133,7 +133,9 @@ class Workflow(BaseEstimator):
         return self._fitted.model.feature_importances_
 
     def _predictions(self, X: Any) -> Predictions:
-        return self._fitted.predictions(self.recipe_.transform(self._frame(X)))
+        frame = self._frame(X)
+        features = self.recipe_.transform(frame)
+        return self._fitted.predictions(features if features.width else pl.DataFrame(height=frame.height))
 
     def _frame(self, X: Any) -> pl.DataFrame:
         check_is_fitted(self)

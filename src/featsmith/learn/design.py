@@ -12,7 +12,7 @@ from featsmith.backends.statistics import Floats
 # Rarer levels than these share one indicator.
 MOST_INDICATORS = 100
 _MICROSECONDS_A_DAY = 86_400e6
-_ROWS_FOR_MEDIAN = 500
+_ROWS_FOR_MEDIAN = 250
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,18 @@ class Design:
         self._expanded = list(counts) if needs.one_hot else []
         self._single = [i for i in range(features.width) if not (needs.one_hot and i in counts)]
         self.categorical = [] if needs.one_hot else list(counts)
-        self._gappy = [i for i in self._single if needs.impute and columns[i].has_nulls()]
-        self._medians = {i: _median(self._numbers(columns, i)) for i in self._single if needs.impute}
-        self._scales = {i: _centre_and_spread(self._filled(columns, i)) for i in self._single if needs.scale}
+        self._with_gaps = [at for at, i in enumerate(self._single) if columns[i].has_nulls()]
+        self._gappy = [self._single[at] for at in self._with_gaps] if needs.impute else []
+        # Even an estimator that takes gaps may fail on a column of nothing else.
+        empty = [at for at in self._with_gaps if columns[self._single[at]].null_count() == features.height]
+        self._fills = np.full(len(self._single), np.nan)
+        self._fills[empty] = 0.0
+        if needs.impute:
+            self._learn_medians(features, empty)
+        if needs.scale:
+            self._centres, self._spreads = _centres_and_spreads(
+                self._block(columns, features.height, len(self._single))
+            )
 
         described = [(i, labels[i]) for i in self._single] + [(i, f"{labels[i]} is missing") for i in self._gappy]
         ones = [columns[i].null_count() for i in self._gappy]
@@ -59,12 +68,10 @@ class Design:
         columns, rows = features.get_columns(), features.height
         dense = len(self._single) + len(self._gappy)
         as_sparse = self._needs.sparse_allowed and len(self.names) > 4 * (dense + len(self._expanded))
-        block = np.zeros((rows, dense + len(self._expanded) if as_sparse else len(self.names)), order="F")
-        for at, i in enumerate(self._single):
-            block[:, at] = self._filled(columns, i)
-            if i in self._scales:
-                block[:, at] -= self._scales[i][0]
-                block[:, at] /= self._scales[i][1]
+        block = self._block(columns, rows, dense + len(self._expanded) if as_sparse else len(self.names))
+        if self._needs.scale:
+            block[:, : len(self._single)] -= self._centres
+            block[:, : len(self._single)] /= self._spreads
         for at, i in enumerate(self._gappy, len(self._single)):
             block[:, at] = columns[i].is_null().to_numpy()
         if not self._expanded:
@@ -107,29 +114,41 @@ class Design:
     def _numbers(self, columns: list[pl.Series], position: int) -> NDArray[np.number]:
         """With NaN for a gap."""
         column = self._codes(columns, position) if position in self._levels else columns[position]
-        if column.dtype.is_temporal():
+        if (dtype := column.dtype).is_numeric():
+            return column.to_numpy()
+        if dtype.is_temporal():
             return np.asarray(column.dt.epoch("us").to_numpy() / _MICROSECONDS_A_DAY)
-        return (column if column.dtype.is_numeric() else column.to_physical().cast(pl.Float64)).to_numpy()
+        return column.to_physical().cast(pl.Float64).to_numpy()
 
-    def _filled(self, columns: list[pl.Series], position: int) -> NDArray[np.number]:
-        numbers = self._numbers(columns, position)
-        if self._needs.impute and columns[position].has_nulls():
-            return np.where(np.isnan(numbers), self._medians[position], numbers)
-        return numbers
+    def _block(self, columns: list[pl.Series], rows: int, width: int) -> Floats:
+        """The numbers with their gaps filled, then zeros."""
+        block = np.zeros((rows, width), order="F")
+        for at, position in enumerate(self._single):
+            block[:, at] = self._numbers(columns, position)
+            if columns[position].has_nulls():
+                np.copyto(block[:, at], self._fills[at], where=np.isnan(block[:, at]))
+        return block
+
+    def _learn_medians(self, features: pl.DataFrame, empty: list[int]) -> None:
+        """A column without gaps needs one only in case, and so gets that of a few hundred rows."""
+        some, columns = features.gather_every(features.height // _ROWS_FOR_MEDIAN + 1), features.get_columns()
+        if self._single:
+            self._fills = np.median(self._block(some.get_columns(), some.height, len(self._single)), axis=0)
+        for at in set(self._with_gaps).difference(empty):
+            self._fills[at] = np.nanmedian(self._numbers(columns, self._single[at]))
 
 
-def _median(numbers: NDArray[np.number]) -> float:
-    """A column without gaps needs it only in case, and so gets that of a few hundred rows."""
-    gaps = np.isnan(numbers)
-    known = numbers[~gaps] if gaps.any() else numbers[:: len(numbers) // _ROWS_FOR_MEDIAN + 1]
-    return float(np.median(known)) if len(known) else 0.0
-
-
-def _centre_and_spread(numbers: NDArray[np.number]) -> tuple[float, float]:
-    known = numbers[~np.isnan(numbers)].astype(np.float64, copy=False)
-    if not len(known) or known.min() == known.max():
-        return float(known[0]) if len(known) else 0.0, 1.0
-    # In units of the largest, whose square might overflow.
-    unit = max(-known.min(), known.max())
-    known /= unit
-    return float(known.mean() * unit), float(known.std() * unit)
+def _centres_and_spreads(block: Floats) -> tuple[Floats, Floats]:
+    """Of each column, gaps aside. `block` is overwritten."""
+    low, high = np.fmin.reduce(block, axis=0), np.fmax.reduce(block, axis=0)
+    varies = low < high
+    # In units of the largest value, whose square might overflow.
+    units = np.where(varies, np.maximum(-low, high), 1.0)
+    block /= units
+    gaps = np.isnan(block)
+    block[gaps], known = 0.0, len(block) - gaps.sum(axis=0)
+    means = block.sum(axis=0) / known
+    block -= means
+    block[gaps] = 0.0
+    deviations = np.sqrt(np.einsum("ij,ij->j", block, block) / known)
+    return np.where(varies, means * units, low), np.where(varies, deviations * units, 1.0)

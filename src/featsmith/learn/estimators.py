@@ -59,7 +59,7 @@ class BoostedTrees:
             "min_data_in_leaf": min(20, len(y) // 20 + 1),
             "min_data_in_bin": 3 if len(y) >= _ROWS_FOR_STOPPING else 1,
             "min_data_per_group": min(100, len(y) // 20 + 1),
-            "seed": self.seed,
+            "seed": self.seed % 2**31,
             "deterministic": True,
             "force_col_wise": True,
             "num_threads": _threads(X.size * max(1, self.classes - 1) > _CELLS_FOR_THREADS),

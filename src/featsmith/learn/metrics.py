@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -78,7 +79,8 @@ _SHORT_NAMES = {
     "mape": "neg_mean_absolute_percentage_error", "auc": "roc_auc", "brier": "neg_brier_score",
     "brier_score_loss": "neg_brier_score",
 }  # fmt: skip
-_FOR_MANY_CLASSES = {"roc_auc": "roc_auc_ovr"} | {n: f"{n}_macro" for n in ("f1", "precision", "recall", "jaccard")}
+_OF_ONE_CLASS = ("f1", "precision", "recall", "jaccard")
+_FOR_MANY_CLASSES = {"roc_auc": "roc_auc_ovr"} | {name: f"{name}_macro" for name in _OF_ONE_CLASS}
 _LABELS = {
     "neg_root_mean_squared_error": "RMSE", "neg_mean_squared_error": "MSE", "neg_mean_absolute_error": "MAE",
     "neg_brier_score": "Brier score", "roc_auc": "ROC AUC", "roc_auc_ovr": "ROC AUC", "r2": "R²", "f1": "F1",
@@ -159,9 +161,14 @@ def choose_metric(metric: str | Callable[..., float] | Metric | None, target: Ta
             )
         key = _FOR_MANY_CLASSES.get(key, key) if len(target.classes) > 2 else key
         label = _LABELS.get(key, key.removeprefix("neg_").replace("_", " "))
+        if len(target.classes) == 2 and key in (*_OF_ONE_CLASS, "average_precision"):
+            label += f" of {target.classes[-1]!r}"
         chosen = Metric(label, not key.startswith("neg_"), target, key)
     elif callable(metric):
-        chosen = Metric(getattr(metric, "__name__", "score"), True, target, metric)
+        # A scorer shows its function and direction only in its repr.
+        made = re.match(r"make_scorer\((\w+)(, greater_is_better=False)?", repr(metric))
+        name = made[1] if made else getattr(metric, "__name__", "score")
+        chosen = Metric(name.replace("_", " "), not (made and made[2]), target, metric)
     else:
         raise FeatsmithError(f"metric must be a name such as 'roc_auc', or a scikit-learn scorer, not {metric!r}.")
     _rehearse(chosen, chances)

@@ -180,14 +180,15 @@ def _dealable(table: TrainingTable) -> tuple[Positions, Positions, Floats | None
 
 
 def _in_time(table: TrainingTable, shares: Floats, seed: int) -> Splits:
-    """Test on the rows between each share of the way through time and the next. A row without a time is the latest."""
+    """Test on the rows between each share of the way through time and the next. A row without a time has no side."""
     assert table.time is not None
     rows = _labelled(table)
+    rows = rows[table.frame[table.time.id].is_not_null().to_numpy()[rows]]
     name = next(variable.name for variable in table.inputs if variable.id == table.time.id)
     moments = ranks(table.frame[table.time.id])[rows]
     ordered = np.sort(moments)
     if len(rows) < 2 or ordered[0] == ordered[-1]:
-        raise FeatsmithError(f"time={name!r} has only one value, so there are no later rows to test on.")
+        raise FeatsmithError(f"time={name!r} has no two different values, so there are no later rows to test on.")
     second = ordered[np.searchsorted(ordered, ordered[0], side="right")]
     starts = np.unique(np.maximum(ordered[(shares[:-1] * len(rows)).astype(np.intp)], second))
     groups = None if table.group is None else ranks(table.frame[table.group.id])[rows]
