@@ -39,12 +39,14 @@ def assert_finite(features):
         assert series.is_finite().all(), series.name
 
 
-def assert_records_agree(recipe, table):
+def assert_records_agree(recipe, table, rounding=1e-11):
     for record, expected in zip(table.to_dicts(), recipe.transform(table, in_sample=True).to_dicts(), strict=True):
         found = recipe.transform_one(record)
         assert list(found) == list(expected)
         for name, value in expected.items():
-            assert found[name] == (pytest.approx(value, rel=1e-9, abs=1e-11) if type(value) is float else value), name
+            assert found[name] == (pytest.approx(value, rel=1e-9, abs=rounding) if type(value) is float else value), (
+                name
+            )
 
 
 def fit_or_refuse(case, table, y):
@@ -234,4 +236,6 @@ def test_any_values_give_finite_features_that_records_agree_with(case, cells):
         case, table.slice(3).with_columns(pl.col("city").cast(pl.Categorical)), np.arange(drawn.height - 3) % 2
     ):
         assert_finite(recipe.transform(table))
-        assert_records_agree(recipe, table)
+        # Terms that cancel leave rounding in proportion to their size.
+        largest = np.nan_to_num(np.abs(drawn.drop("city").to_numpy()), posinf=0).max()
+        assert_records_agree(recipe, table, rounding=1e-11 * max(largest, 100))

@@ -101,6 +101,12 @@ def test_a_loaded_recipe_refuses_its_training_table(case, tmp_path):
     assert_frame_equal(loaded.transform(awkward_table(), in_sample=True), expected)
 
 
+def test_a_recipe_fitted_on_a_lazy_frame_refuses_its_training_table():
+    step = fs.TargetEncode("city").fit(awkward_table().with_columns(CASES["Scale"].y).lazy(), "y")
+    with pytest.raises(fs.FeatsmithError, match="in_sample=True"):
+        step.transform(awkward_table())
+
+
 def test_a_recipe_whose_encodings_were_dropped_takes_its_training_table(tmp_path):
     recipe = fs.Recipe([fs.TargetEncode("city"), fs.Keep("count")]).fit(awkward_table(), CASES["TargetEncode"].y)
     recipe.save(tmp_path / "recipe.json")

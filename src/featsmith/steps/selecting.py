@@ -40,7 +40,7 @@ class Cut(NamedTuple):
 class SelectingStep(Step):
     """A subclass has a `model` parameter, which judges the choices under "cv".
 
-    Fitting leaves `selected_`. Under "cv" it leaves `cv_scores_` too, by each value that was tried.
+    Fitting leaves `selected_`. `cv_scores_` has the held-out score of each value that "cv" tried.
     """
 
     supervised = outputs_only = True
@@ -62,6 +62,7 @@ class SelectingStep(Step):
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Remove]:
         cut, target = self._checked(self.cut(len(columns))), context.target
         self.selected_: list[str] = []
+        self.cv_scores_: dict[Any, float] = {}
         self.show({})
         if not columns:
             return
