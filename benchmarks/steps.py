@@ -34,13 +34,13 @@ def shape_of(case: Case, size: str, share: float = 1.0) -> tuple[int, int | None
 def fastest_peer(case: Case, size: str) -> tuple[str, float]:
     """Each peer tries each kind of frame on a twentieth of the table. Those near the best then run on all of it."""
     entries = [(peer, kind) for peer in case.peers for kind in peer.frames if size == "long" or kind in DATA_FRAMES]
-    trials = [timed(p.make, *frame_of(case.table, *shape_of(case, size, 0.05), kind), 0.1)[0] for p, kind in entries]
+    trials = [timed(p.make, *frame_of(case.table, *shape_of(case, size, 0.05), kind), 0.02)[0] for p, kind in entries]
     contenders = sorted((seconds, index) for index, seconds in enumerate(trials) if seconds <= 1.5 * min(trials))
     ours = timed(case.ours, *frame_of(case.table, *shape_of(case, size), "polars"), 0)[1]
     times = {}
     for peer, kind in (entries[index] for _, index in contenders[: 1 if min(trials) > 0.05 else 3]):
         times[peer.name], theirs = min(
-            timed(peer.make, *frame_of(case.table, *shape_of(case, size), kind), 0.5),
+            timed(peer.make, *frame_of(case.table, *shape_of(case, size), kind), 0.3),
             (times.get(peer.name, float("inf")), None),
             key=lambda entry: entry[0],
         )
@@ -55,7 +55,7 @@ def measure(case: Case, size: str, peers: dict[str, tuple[str, float]]) -> Resul
     # The first call of a step may compile, or import.
     timed(case.ours, *frame_of(case.table, *shape_of(case, "small"), "polars"), 0)
     shape = shape_of(case, size)
-    ours = [timed(case.ours, *frame_of(case.table, *shape, kind), 0.5)[0] for kind in ("polars", "pandas")]
+    ours = [timed(case.ours, *frame_of(case.table, *shape, kind), 0.3)[0] for kind in ("polars", "pandas")]
     return Result(*peers[key], *ours)
 
 

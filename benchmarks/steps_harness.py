@@ -78,9 +78,12 @@ def frame_of(table: Table, rows: int, columns: int | None, kind: str) -> tuple[A
 
 
 def timed(make: Callable[[], Any], X: Any, y: Any, budget: float) -> tuple[float, Any]:
-    """The best time of fit plus transform, in up to seven runs within `budget` seconds, and the result."""
+    """The best time of fit plus transform, and the result.
+
+    A first run pays for fresh memory, so there are three unless they take seconds, and up to nine within `budget`.
+    """
     times: list[float] = []
-    while not times or (len(times) < 7 and sum(times) + min(times) < budget):
+    while not times or (len(times) < 9 and sum(times) < budget) or (len(times) < 3 and sum(times) < 8 * budget):
         result, step = None, make()
         run = step.fit_resample if hasattr(step, "fit_resample") else step.fit_transform
         gc.collect(1)

@@ -84,10 +84,12 @@ class Impute(ReplacingStep):
     def _constant(self, column: Variable) -> Scalar:
         if self.value is None:
             return 0.0 if column.kind in NUMERIC else "missing"
+        if column.kind == "flag" and self.value not in (0, 1):
+            # As given: a flag that is filled with -1 becomes a number.
+            return checks.number(f"The value for {column.name!r}", self.value)
         if (level := as_level(self.value, column)) is None:
             raise FeatsmithError(f"value={self.value!r} is itself a missing value. Give a number or a word.")
-        # As given, since a flag that is filled with -1 becomes a number.
-        return checks.number("value", self.value) if column.kind == "flag" and self.value not in (0, 1) else level
+        return level
 
 
 def _keeps_kind(column: Variable, strategy: str, fill: Operand) -> bool:

@@ -17,7 +17,8 @@ from featsmith.table.workers import blocks
 
 # The curve may flatten by a factor of e to this power across the training values. Any more would merge them.
 _MOST_FLATTENING = 20.0
-# Beyond the training values, the curve is followed up to this many standard deviations, and down to this slope.
+# Beyond the training values, the curve is followed up to so many standard deviations, while it rises by at least so
+# many across their span.
 _FARTHEST, _FLATTEST = 10.0, 1e-6
 _CELLS = 2**14
 _REACHES = 2.0 ** np.arange(-6, 4.1, 0.25)
@@ -102,7 +103,7 @@ def fit_curve(logs: Floats, signed: bool) -> tuple[float, Curve]:
 
 
 def _condensed(logs: Floats, least: float, most: float) -> tuple[Floats, Floats]:
-    """Points and their shares of the rows. Many rows give way to the means of narrow cells, which moves lambda by 1e-7."""
+    """Points and their shares of the rows. Many rows give way to the means of narrow cells."""
     if len(logs) <= 2 * _CELLS or (most - least) < 1e-300:
         return logs, np.full(len(logs), 1 / len(logs))
     counts, totals = np.zeros(_CELLS + 1), np.zeros(_CELLS + 1)
@@ -123,5 +124,5 @@ def _followed_to(curve: Curve, end: float, span: float) -> float:
     """How far past an end of the training values the curve stays moderate and keeps values apart."""
     points = np.append(end, end + span * _REACHES)
     heights = curve.at(points)
-    sound = (np.abs(heights[1:]) <= _FARTHEST) & (np.diff(heights) / np.diff(points) >= _FLATTEST)
+    sound = (np.abs(heights[1:]) <= _FARTHEST) & (np.diff(heights) / np.diff(points) * abs(span) >= _FLATTEST)
     return float(points[np.append(sound, False).argmin()])

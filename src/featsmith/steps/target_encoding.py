@@ -1,5 +1,6 @@
 """Categories encoded by the target. Training rows get values from other folds, never from their own label."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import KW_ONLY
 from typing import Literal
@@ -12,6 +13,7 @@ from featsmith.learn.changes import Feature
 from featsmith.learn.context import FitContext
 from featsmith.learn.step import ReplacingStep
 from featsmith.learn.target_sums import Sums, outcomes, target_sums
+from featsmith.learn.training import TARGET
 from featsmith.steps import checks
 from featsmith.steps.keys import KEYS, joint_keys, key_name
 from featsmith.table.schema import CATEGORICAL, Variable
@@ -33,11 +35,13 @@ class _CrossFitted(ReplacingStep):
         self._check(context)
         keys, averaged = joint_keys(self.columns, columns, context), outcomes(context)
         checks.refuse_absurd(context, len(keys) * len(averaged), "It makes one for each class; CountEncode makes one.")
-        answers = target_sums(context, [[column.value for column in key] for key in keys], list(averaged.values()))
+        offset = _offset(context)
+        values = [TARGET - offset] if offset else list(averaged.values())
+        answers = target_sums(context, [[column.value for column in key] for key in keys], values)
         for key, sums in zip(keys, answers, strict=True):
-            encoded = self._encode(sums.levels, sums.overall)
-            cross_fitted = self._encode(sums.visible, sums.visible_overall)
-            (unseen,) = self._encode(Sums(*(0 * part for part in sums.overall)), sums.overall).tolist()
+            encoded = self._encode(sums.levels, sums.overall) + offset
+            cross_fitted = self._encode(sums.visible, sums.visible_overall) + offset
+            (unseen,) = (self._encode(Sums(*(0 * part for part in sums.overall)), sums.overall) + offset).tolist()
             name = key[0].name if len(key) == 1 else f"{key_name(key)}_{self.suffix}"
             for index, suffix in enumerate(averaged):
                 yield Feature(
@@ -46,6 +50,15 @@ class _CrossFitted(ReplacingStep):
                     training=sums.for_training_rows(cross_fitted[:, index], unseen[index]),
                     replaces=key[0] if len(key) == 1 else None,
                 )
+
+
+def _offset(context: FitContext) -> float:
+    """A round number near a target that is far from 0 for its spread, whose squares would lose its variance."""
+    if context.target.task != "regression":
+        return 0.0
+    mean, deviation = context.rows.summarise([TARGET], "mean", "std")[:, 0].tolist()
+    unit = 2.0 ** (math.frexp(deviation)[1] + 8)
+    return float(round(mean / unit) * unit) if math.isfinite(mean / unit) else 0.0
 
 
 class TargetEncode(_CrossFitted):

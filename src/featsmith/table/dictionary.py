@@ -15,7 +15,7 @@ _SEED = int.from_bytes(os.urandom(7))
 
 
 def encode(strings: pl.Series) -> tuple[NDArray[np.uint16], pl.Series] | None:
-    """Each row's position among the distinct values, which are sorted, with null last if it occurs.
+    """Each row's position among the distinct values. Null is the last if it occurs; the others' order varies by run.
 
     None where the column is short, or has many thousands of values. Strings are told apart by a 64-bit hash: with as
     many values as this takes, the chance that any two share one is one in ten billion.
@@ -24,31 +24,41 @@ def encode(strings: pl.Series) -> tuple[NDArray[np.uint16], pl.Series] | None:
         return None
     codes, members = found
     levels = strings.gather(members)
-    # So that nothing depends on the seed.
-    order = levels.arg_sort(nulls_last=True)
-    return take(np.argsort(order.to_numpy()).astype(np.uint16), codes), levels.gather(order)
+    if not levels.has_nulls():
+        return codes, levels
+    order = np.argsort(levels.is_null().to_numpy(), kind="stable")
+    return take(np.argsort(order).astype(np.uint16), codes), levels.gather(order)
 
 
-def _codes(hashes: NDArray[np.uint64], part: int) -> tuple[NDArray[np.uint16], NDArray[np.intp]] | None:
-    """The codes, and a row that has each. Sampled values take seats by 16 of their bits, and the rest try the next."""
+def _codes(hashes: NDArray[np.uint64], attempt: int) -> tuple[NDArray[np.uint16], NDArray[np.intp]] | None:
+    """The codes, and a row that has each. Sampled values take seats by 16 of their bits, and the rest try again."""
     if len(hashes) <= _SAMPLED_ROWS:
         _, members, inverse = np.unique(hashes, return_index=True, return_inverse=True)
         return inverse.astype(np.uint16), members
-    if part == 3:
+    if attempt == 3:
         return None
-    seats, sampled = hashes.view(np.uint16)[part::4], np.arange(0, len(hashes), -(-len(hashes) // _SAMPLED_ROWS) | 1)
-    table = np.zeros(_SEATS, np.uint16)
-    table[seats[sampled]] = np.arange(len(sampled))
-    members = sampled[table[seats[sampled]] == np.arange(len(sampled))]
+
+    def seats_of(some: NDArray[np.uint64]) -> NDArray[np.int64]:
+        bits = some << np.uint64(16 * attempt) if attempt else some
+        return np.right_shift(bits, np.uint64(48), out=empty(len(some), np.uint64)).view(np.int64)
+
+    sampled = np.arange(0, len(hashes), -(-len(hashes) // _SAMPLED_ROWS) | 1)
+    code_at, seats, places = np.zeros(_SEATS, np.uint16), seats_of(hashes[sampled]), np.arange(len(sampled))
+    code_at[seats] = places
+    seated = code_at[seats] == places
+    members, seats = sampled[seated], seats[seated]
     if len(members) > 0.7 * len(sampled):
         return None
-    table[seats[members]] = np.arange(len(members))
-    seated, codes, unseated = hashes[members], empty(len(hashes), np.uint16), []
+    # An empty seat holds a hash that belongs in another.
+    hash_at = np.full(_SEATS, hashes[members[0]])
+    code_at[seats], hash_at[seats] = np.arange(len(members)), hashes[members]
+    codes, unseated = empty(len(hashes), np.uint16), []
     for block in blocks(len(hashes)):
-        table.take(seats[block], out=codes[block], mode="wrap")
-        unseated.append(block.start + np.flatnonzero(take(seated, codes[block]) != hashes[block]))
+        seats = seats_of(hashes[block])
+        code_at.take(seats, out=codes[block], mode="wrap")
+        unseated.append(block.start + np.flatnonzero(take(hash_at, seats) != hashes[block]))
     left = np.concatenate(unseated)
-    if (rest := _codes(hashes[left], part + 1)) is None:
+    if (rest := _codes(hashes[left], attempt + 1)) is None:
         return None
     codes[left] = rest[0] + len(members)
     return codes, np.append(members, left[rest[1]])

@@ -14,7 +14,8 @@ LONG = 50_000
 # From so many values, an array is worth reusing.
 LARGE = 20_000
 
-_ROWS_IN_CACHE = 100_000
+# Smaller blocks would fit a nearer cache, but threads would then spend the gain on handing over the interpreter.
+_ROWS_IN_CACHE = 250_000
 _THREADS = pl.thread_pool_size()
 _HELPERS = ThreadPoolExecutor(max(_THREADS - 1, 1), "featsmith")
 
@@ -88,7 +89,7 @@ def take(table: NDArray[Any], positions: NDArray[np.integer[Any]]) -> NDArray[An
         return table.take(positions)
     found = empty(len(positions), table.dtype)
     # "wrap" spares a buffer. NumPy first widens narrow positions, which in blocks stays within the cache.
-    step = len(positions) if positions.dtype == np.intp else _ROWS_IN_CACHE // 2
+    step = len(positions) if positions.dtype == np.intp else _ROWS_IN_CACHE
     for start in range(0, len(positions), step):
         table.take(positions[start : start + step], out=found[start : start + step], mode="wrap")
     return found

@@ -8,7 +8,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from featsmith.backends.polars.transform import FrameTransform
-from featsmith.formula.functions import clip, coalesce, is_in, lookup, weighted_sum
+from featsmith.formula.functions import clip, coalesce, is_in, lookup, weighted_sum, where
 from featsmith.formula.nodes import Column, Constant, call
 from featsmith.formula.operations import DatePart
 from featsmith.table.schema import Field
@@ -114,3 +114,25 @@ def test_the_calendar_by_day_equals_polars_row_by_row():
     clocks = {zone: call("wall_clock", Column("t"), zone=zone) for zone in zones}
     expected = frame.select(t.dt.convert_time_zone(zone).dt.replace_time_zone(None).alias(zone) for zone in zones)
     assert_frame_equal(run([Field("t", "time", timezone="Asia/Tokyo")], clocks, frame), expected)
+
+
+def test_many_formulas_of_one_shape_give_what_each_gives_alone():
+    rng, frame = np.random.default_rng(0), hard_rows(90)
+    a, b, yes = map(Column, ("a", "b", "yes"))
+    shapes = [
+        lambda x, c: (x - c) / (c + 1),
+        lambda x, c: clip(x * x, -abs(c), abs(c)),
+        lambda x, c: coalesce((x < c) | yes, 0),
+        lambda x, c: coalesce(yes, float(c > 0)),
+        lambda x, c: where(call("is_missing", x), c if c else None, x),
+    ]
+    formulas = {
+        f"f{kind}_{index}": shape([a, b, yes][index % 3], float(rng.integers(-2, 3)))
+        for kind, shape in enumerate(shapes)
+        for index in range(20)
+    }
+    second = {f"twice_{name}": Column(name) * 2 for name in formulas}
+    together = run(FIELDS, formulas | second, frame)
+    for name, formula in formulas.items():
+        alone = run(FIELDS, {name: formula, f"twice_{name}": second[f"twice_{name}"]}, frame)
+        assert_frame_equal(together[alone.columns], alone, check_exact=True)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from featsmith.backends.polars import siblings
 from featsmith.backends.polars.evaluator import Cell, Evaluator
 from featsmith.backends.polars.operations import UFUNCS, watching_for_infinities, weighted_sums
 from featsmith.backends.polars.values import (
@@ -42,6 +43,11 @@ def cells_of(frame: pl.DataFrame) -> dict[str, Cell]:
 class Batch(Evaluator):
     def compute(self, assignments: Sequence[Assignment]) -> None:
         """Fill the cells of these assignments, which come after those that they read."""
+        while len(assignments) >= siblings.FEWEST and 0 < self.rows <= siblings.MOST_ROWS:
+            before, assignments = len(assignments), siblings.assign_siblings(self.cells, self.rows, assignments)
+            # Another round finds those that read these, if it is worth a look at all that are left.
+            if 20 * len(assignments) > 19 * before:
+                break
         if self.rows < LONG and not any(map(_is_sum_of_columns, assignments)):
             self._assign(assignments)
             return
@@ -64,7 +70,8 @@ class Batch(Evaluator):
         def column(id: str) -> pl.Series:
             value = self.cells[id].value
             as_enum = isinstance(value, Coded) and not is_numeric(value)
-            return self.series(id, value.enum if as_enum else DTYPES.get(types[id]), id)
+            # Sorted, since the order of the levels varies by run.
+            return self.series(id, pl.Enum(value.levels.sort()) if as_enum else DTYPES.get(types[id]), id)
 
         return each(column, ids, self.rows)
 
@@ -115,15 +122,14 @@ class Batch(Evaluator):
 
     def _assign_sums(self, assignments: Sequence[Assignment]) -> None:
         """Weighted sums of the same columns, such as principal components, are one matrix product."""
-        siblings: dict[tuple[str, ...], dict[str, Any]] = {}
+        alike: dict[tuple[str, ...], dict[str, Any]] = {}
         for assignment in assignments:
             node: Any = assignment.formula
-            siblings.setdefault(tuple(argument.id for argument in node.args), {})[assignment.id] = node.params
-        for ids, params in siblings.items():
+            alike.setdefault(tuple(argument.id for argument in node.args), {})[assignment.id] = node.params
+        for ids, params in alike.items():
             columns = [column_of_numbers(self.cells[id].value, self.rows) for id in ids]
-            weights, offsets = (
-                np.array([own[name] for own in params.values()], float) for name in ("weights", "offset")
-            )
+            weights = np.array([own["weights"] for own in params.values()], float)
+            offsets = np.array([own["offset"] for own in params.values()], float)
             for id, total in zip(params, weighted_sums(columns, weights, offsets), strict=True):
                 self.cells[id].value = kept(total)
 

@@ -23,7 +23,7 @@ from featsmith.backends.polars.values import (
     series,
 )
 from featsmith.backends.statistics import Floats, Groups, Statistic
-from featsmith.table.workers import take
+from featsmith.table.workers import empty, take
 
 
 class Measured:
@@ -90,8 +90,9 @@ class _Tally:
     """Statistics for each of so many cells, given the cell of each row. They are NaN where there is no value."""
 
     def __init__(self, cell_of_row: Positions, cells: int) -> None:
-        self._cell_of_row, self._cells = cell_of_row.astype(np.intp, copy=False), cells
-        self.rows = np.bincount(self._cell_of_row, minlength=cells)
+        self._cell_of_row, self._cells = empty(len(cell_of_row), np.intp), cells
+        self._cell_of_row[:] = cell_of_row
+        self.rows = self._sum(1.0)
         self._found: dict[tuple[Statistic, Measured], Any] = {}
 
     def of(self, statistic: Statistic, column: Measured | None) -> Any:
@@ -103,12 +104,14 @@ class _Tally:
         return self._found[statistic, column]
 
     def _sum(self, addends: Any) -> Any:
-        return np.bincount(self._cell_of_row, addends, self._cells)
+        totals = np.zeros(self._cells)
+        np.add.at(totals, self._cell_of_row, addends)
+        return totals
 
     def _compute(self, statistic: Statistic, column: Measured) -> Any:
         match statistic:
             case "count":
-                return self.rows if column.known is None else self._sum(column.known)
+                return self.rows if column.known is None else self._sum(column.known.astype(np.float64))
             case "sum":
                 return self._sum(column.addends)
             case "mean":

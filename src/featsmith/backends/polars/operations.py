@@ -55,7 +55,7 @@ UFUNCS: dict[str, np.ufunc] = {
 def odd_extension(function: np.ufunc, value: Value, out: Any) -> Any:
     """sign(a) × function(|a|) in fewer passes, for a function that is 0 at 0 and positive above."""
     floats = numbers(value)
-    if not np.signbit(floats).any():
+    if not np.fmin.reduce(floats, axis=None, initial=0.0) < 0:
         return apply(function, floats, out=out)
     return apply(np.copysign, apply(function, apply(np.abs, kept(floats))), floats, out=out)
 

@@ -71,7 +71,7 @@ Value: TypeAlias = Floats | Flags | Coded | pl.Series | list[pl.Series] | float
 
 def is_numeric(value: Value) -> bool:
     if isinstance(value, pl.Series):
-        return value.dtype.is_numeric()
+        return type(value.dtype) is pl.Float64 or value.dtype.is_numeric()
     return not isinstance(value, Coded) or isinstance(value.levels, np.ndarray)
 
 
@@ -200,10 +200,10 @@ def _narrowed(codes: Positions, largest: float) -> Positions:
 
 def series(value: Value, rows: int, dtype: pl.DataType | None = None, name: str = "") -> pl.Series:
     """A Polars column, of `dtype` if one is given. It may share memory with the value."""
-    if isinstance(value, np.ndarray) and value.ndim:
-        result = pl.Series(name, value, nan_to_null=True)
-    elif isinstance(value, pl.Series):
+    if isinstance(value, pl.Series):
         result = value.alias(name)
+    elif isinstance(value, np.ndarray) and value.ndim:
+        result = pl.Series(name, value, nan_to_null=True)
     elif isinstance(value, Flags) and np.ndim(value.true):
         result = pl.Series(name, value.true.view(np.int8))
         if value.missing is not None:
@@ -222,4 +222,4 @@ def _decoded(value: Coded, levels: pl.Series, dtype: pl.DataType) -> pl.Series:
         entries = pl.Series([*levels.to_list(), None], dtype=dtype, strict=False)
     else:
         entries = levels.cast(dtype, strict=False).extend_constant(None, 1).rechunk()
-    return entries.gather(pl.Series(value.codes.astype(np.uint32, copy=False)))
+    return entries.gather(pl.Series(value.codes))
