@@ -80,14 +80,14 @@ def test_a_training_table_that_cannot_be_cross_fitted_is_refused(run, shops, cha
     assert not Path("out.csv").exists()
 
 
-def test_an_unreadable_value_is_an_error_or_else_one_counted_note(run):
+def test_an_unreadable_value_is_an_error_or_else_one_note(run):
     Path("bad.csv").write_text("shop,price\nshop 1,20\nshop 1,dear\nshop 2,cheap\n")
     Path("out.csv").write_text("earlier")
     assert run("apply mine.json bad.csv -o out.csv").refused("'price'", "line 3", "'dear'", "--invalid missing")
     assert Path("out.csv").read_text() == "earlier"
     done = run("apply mine.json bad.csv -o out.csv --invalid missing")
     (note,) = (line for line in done.err.splitlines() if line.startswith("Note: "))
-    assert "'price'" in note and "2 " in note
+    assert "'price'" in note and "'dear'" in note
     assert pl.read_csv("out.csv")["price"].null_count() == 2
 
 

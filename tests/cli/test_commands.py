@@ -74,6 +74,14 @@ def test_compare_gives_the_librarys_scores_and_tells_namesakes_apart(run, shops)
     assert scores["mine.json"] == pytest.approx(expected.scores("recipe"))
 
 
+def test_compare_gives_each_recipe_only_its_own_columns(run, shops):
+    fs.Recipe([fs.Scale()]).fit(shops["price", "sold"], "sold").save("small.json")
+    rows = json.loads(run("compare shops.csv -t sold mine.json small.json --model linear --repeats 1 --json").out)[
+        "rows"
+    ]
+    assert [sorted(row["sources"]) for row in rows] == [["price", "shop"], ["price", "shop"], ["price"]]
+
+
 def test_profile_writes_a_page_only_where_asked(run, snapshot):
     before = snapshot()
     assert json.loads(run("profile shops.csv --json").out)["rows"] == 300

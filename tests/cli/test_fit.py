@@ -36,17 +36,32 @@ def test_what_reading_learnt_reaches_the_recipe(run, shops, request, streamed):
     day = pl.format("{}/03/2025", pl.int_range(pl.len()) % 9 + 1)
     shops.with_columns(day=day, size=pl.Series([1, 2, -999] * 100)).write_csv("days.csv", separator=";")
     fs.Recipe([fs.DateParts(parts=["month"]), fs.Drop("shop")]).fit(
-        fs.read("days.csv", day_first=True).drop("id"), "sold"
+        shops.drop("id").with_columns(day=pl.date(2025, 1, 1), size=pl.lit("S")), "sold"
     ).save("mine.json")
-    assert run(f"fit days.csv {QUICK}").refused("'day'", "--day-first or --no-day-first")
+    assert run("fit days.csv --target sold").refused("'day'", "--day-first or --no-day-first")
     assert run(f"fit days.csv {QUICK} --day-first --missing size=-999 --kinds size=category").code == 0
     features = fs.load("featsmith-out/recipe.json").transform_one({"day": "01/02/2025", "size": -999, "price": 1})
     assert (features["day_month"], features["size"]) == (2, None)
     assert pl.read_parquet("featsmith-out/train.parquet").height == 300
 
 
+@pytest.mark.parametrize("streamed", [False, True])
+def test_a_refit_reads_as_the_first_fit_did_and_takes_no_other_column(run, shops, request, streamed):
+    if streamed:
+        request.getfixturevalue("streaming")
+    table = shops.with_columns(price=pl.when(pl.col("price") > 12).then("price").otherwise(-999))
+    table.write_csv("first.csv")
+    table.with_columns(refund=pl.col("price") * 2).rename(str.upper).write_csv("later.csv")
+    assert run(f"fit first.csv {QUICK} --missing -999 --out first").code == 0
+    again = run("fit later.csv --target sold --recipe first/recipe.json --model linear --out later")
+    assert "Note: Left out" in again.err and "'ID' and 'REFUND'" in again.err
+    assert_frame_equal(pl.read_parquet("later/train.parquet"), pl.read_parquet("first/train.parquet"))
+
+
 def test_a_leak_is_named_with_the_flag_that_keeps_it(run, shops):
-    shops.with_columns(copy=pl.col("sold")).write_csv("leaky.csv")
+    leaky = shops.with_columns(copy=pl.col("sold"))
+    leaky.write_csv("leaky.csv")
+    fs.Recipe.from_file("mine.json").fit(leaky, "sold").save("mine.json")
     assert "--keep copy" in " ".join(run(f"fit leaky.csv {QUICK}").out.split())
     assert "copy" not in fs.load("featsmith-out/recipe.json").feature_names
     assert run(f"fit leaky.csv {QUICK} --keep copy").code == 0

@@ -80,7 +80,8 @@ def fit(
     as_json: o.AsJson = False,
     drop: o.Drop = None,
     keep: Annotated[
-        list[str] | None, flag("Use a column though it looks like a leak.", value="COLUMN", panel=o.ROWS)
+        list[str] | None,
+        flag("Use a column though it looks like a leak, or is new to --recipe.", value="COLUMN", panel=o.ROWS),
     ] = None,
     group: o.Group = None,
     time: o.Time = None,

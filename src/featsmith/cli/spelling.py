@@ -10,7 +10,7 @@ _OPTIONS = (
     "time_limit max_features portable random_state cv repeats in_sample"
 )
 _QUOTED = r"""'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*\""""
-_VALUE = rf"{_QUOTED}|\[(?:{_QUOTED}|[^]['\"])*\]|\{{(?:{_QUOTED}|[^}}{{'\"])*\}}|True|False|\d+"
+_VALUE = rf"{_QUOTED}|\[(?:{_QUOTED}|[^]['\"])*\]|\{{(?:{_QUOTED}|[^}}{{'\"])*\}}|True|False|-?\d+(?:\.\d+)?"
 # The user's own text stands in quotes, and a call is Python to copy.
 _PASSED_OVER = rf"(?<!\w)(?:{_QUOTED})|(?<=\w)\([^()]*\)"
 _MENTION = re.compile(rf"{_PASSED_OVER}|\b({_OPTIONS.replace(' ', '|')})=({_VALUE}|(?=[\s.,]|$))")

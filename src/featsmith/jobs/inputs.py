@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 
@@ -31,22 +30,6 @@ def open_table(
     announce(f"Reading {path.name}")
     reader = scan_table if _unpacked_size(path) >= streamed_from else read_table
     return reader(path, drop=drop, keep=keep, time=time, **reading)
-
-
-def open_for_learning(
-    path: Path,
-    reading: ReadOptions,
-    target: str | None,
-    *,
-    streamed_from: float = float("inf"),
-    drop: Collection[str] = (),
-    time: str | None = None,
-) -> tuple[Table, dict[str, Any]]:
-    """The table, and the `kinds` that carry into a recipe what reading learnt and the frame cannot tell."""
-    table, fields = open_table(path, reading, streamed_from=streamed_from, drop=drop, time=time)
-    # A frame in memory remembers its fields. Naming only the declared ones keeps the recipe's code short.
-    named = fields if isinstance(table, pl.LazyFrame) else [f for f in fields if f.name in (reading.get("kinds") or {})]
-    return table, {f.name: f.kind if f == Field(f.name, f.kind) else f for f in named if f.name != target}
 
 
 def _unpacked_size(path: Path) -> float:

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from featsmith.demo import network_log
 from featsmith.errors import FeatsmithError
-from featsmith.fitted.recipe import load
-from featsmith.jobs.inputs import open_for_learning
 from featsmith.jobs.outputs import check_destinations, together, write_rows
+from featsmith.jobs.setting import setting
 from featsmith.progress import announce
 from featsmith.table.typist import ReadOptions
 from featsmith.table.write import write
@@ -45,16 +44,13 @@ def demo(out: Path, **options: Any) -> Study:
 
 def compare(data: Path, target: str, recipes: Sequence[Path], reading: ReadOptions, **options: Any) -> Comparison:
     """Cross-validate the steps of these recipe files, each under the shortest name that tells it from the others."""
-    time = options.pop("time", None) or _time_of(recipes)
-    table, kinds = open_for_learning(data, reading, target, drop=options.get("drop", ()), time=time)
+    table, unfitted, options = setting(data, target, recipes, reading, options)
     from featsmith.evaluate.comparison import BASELINE, compare
-    from featsmith.recipe import Recipe
 
     names = [path.stem for path in recipes]
     if len({*names, BASELINE}) <= len(names):
         names = [str(path) for path in recipes]
-    named = {name: Recipe.from_file(path) for name, path in zip(names, recipes, strict=True)}
-    return compare(named, table, target, kinds=kinds, time=time, **options)
+    return compare(dict(zip(names, unfitted, strict=True)), table, target, **options)
 
 
 def profile(data: Path, target: str | None, out: Path | None, reading: ReadOptions, **options: Any) -> Profile:
@@ -75,23 +71,12 @@ def profile(data: Path, target: str | None, out: Path | None, reading: ReadOptio
 def _fit_into(
     folder: Path, data: Path, target: str, reading: ReadOptions, recipe: Path | None, **options: Any
 ) -> Study:
-    time = options.pop("time", None) or _time_of([recipe] if recipe else [])
-    table, kinds = open_for_learning(
-        data, reading, target, streamed_from=STREAMED_FROM_BYTES, drop=options.get("drop", ()), time=time
-    )
-    from featsmith.recipe import Recipe
+    table, given, options = setting(data, target, [recipe] if recipe else [], reading, options, STREAMED_FROM_BYTES)
     from featsmith.study import discover
 
-    given = Recipe.from_file(recipe) if recipe else None
-    study = discover(table, target, recipe=given, kinds=kinds or None, time=time, **options)
+    study = discover(table, target, recipe=given[0] if given else None, **options)
     study.recipe.save(folder / RECIPE)
     announce(f"Writing {REPORT}")
     study.report(folder / REPORT)
     write_rows(study.training_features(), folder / TRAIN, study.evidence.rows)
     return study
-
-
-def _time_of(recipes: Sequence[Path]) -> str | None:
-    """The time column on which the recipes agree, which the reader must know of."""
-    times = {load(path).content.options.get("time") for path in recipes} - {None}
-    return times.pop() if len(times) == 1 else None
