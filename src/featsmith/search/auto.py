@@ -11,12 +11,13 @@ import polars as pl
 
 from featsmith.backends.polars.rows import PolarsRows
 from featsmith.backends.sql.support import check_dialect
+from featsmith.errors import FeatsmithError
 from featsmith.fitted.file import Task
 from featsmith.formula.nodes import Column
 from featsmith.learn.context import FitContext
 from featsmith.learn.estimators import steadily
 from featsmith.learn.metrics import choose_metric
-from featsmith.learn.models import check_model, gives_probabilities
+from featsmith.learn.models import check_model, gives_probabilities, task_for
 from featsmith.learn.training import TARGET, TrainingTable, training_table
 from featsmith.learn.transformer import Transformer
 from featsmith.recipe import Recipe
@@ -77,15 +78,18 @@ class AutoFeatures(Transformer):
 
     def search(self, table: TrainingTable) -> Findings:
         """Search on rows that are already typed, and leave the final fit to the caller."""
-        assert table.target is not None
+        if table.target is None:
+            raise FeatsmithError("AutoFeatures requires y to be passed, but the target y is None. Call fit(X, y).")
         check_model(self.model, table.target)
+        if self.portable is not None:
+            check_dialect(self.portable)
         if self.max_features is not None:
             checks.whole("max_features", self.max_features)
         if self.time_limit is not None:
             checks.number("time_limit", self.time_limit, 0)
         budget = Budget(
             columns=self.max_features or max(300, 3 * len(table.inputs)),
-            portable=None if self.portable is None else check_dialect(self.portable),
+            portable=self.portable,
             seconds=math.inf if self.time_limit is None else self.time_limit,
         )
         sample = _sample(table, self._sample_size(table), self.random_state)
@@ -93,7 +97,8 @@ class AutoFeatures(Transformer):
         budget.reserve = 1 + 0.3 * table.rows.count() / sample.rows.count()
         metric = choose_metric(self.metric, table.target, gives_probabilities(self.model))
         # A user's estimator may not be safe to fit in two threads at once.
-        with steadily(), ThreadPoolExecutor(pl.thread_pool_size() if isinstance(self.model, str) else 1) as pool:
+        threads = pl.thread_pool_size() if isinstance(self.model, str) else 1
+        with steadily(), np.errstate(all="ignore"), ThreadPoolExecutor(threads) as pool:
             return search(sample, Judge(sample, self.model, metric, self.random_state, pool.map), budget)
 
     def _sample_size(self, table: TrainingTable) -> int:
@@ -103,9 +108,10 @@ class AutoFeatures(Transformer):
         return int(np.clip(cells / (len(table.inputs) + 10) / models**0.5, _FEWEST_ROWS, MOST_ROWS))
 
     def _run_steps(self, X: Any, y: Any) -> FitContext:
-        table = training_table(X, y, task=self.task, group=self.group, time=self.time, kinds=self.kinds)
+        options = self._stored_options()
+        table = training_table(X, y, **{name: options[name] for name in ("task", "group", "time", "kinds")})
         self.findings_ = self.search(table)
-        self.recipe_ = Recipe(self.findings_.steps, **self._stored_options())
+        self.recipe_ = Recipe(self.findings_.steps, **options)
         context = self.recipe_.run_on(table)
         self.recipe_.steps_ = context.steps
         return context
@@ -115,7 +121,8 @@ class AutoFeatures(Transformer):
         self.recipe_._adopt(fitted, named)
 
     def _stored_options(self) -> Mapping[str, Any]:
-        return {name: getattr(self, name) for name in ("group", "time", "task", "kinds", "random_state")}
+        options = {name: getattr(self, name) for name in ("group", "time", "kinds", "random_state")}
+        return options | {"task": self.task or task_for(self.model, self.metric)}
 
 
 def _sample(table: TrainingTable, size: int, seed: int) -> TrainingTable:

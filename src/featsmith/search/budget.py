@@ -4,13 +4,11 @@ import math
 import time
 from dataclasses import dataclass, field
 
-from featsmith.backends.sql.support import DialectName
-
 
 @dataclass
 class Budget:
     columns: int
-    portable: DialectName | None = None
+    portable: str | None = None
     seconds: float = math.inf
     # What the last confirmation took, as the best guess at the next.
     confirmation: float = 0.0

@@ -15,7 +15,9 @@ from featsmith.search.judge import Gain, Judge
 _log = logging.getLogger(__name__)
 
 # No change is kept unless the model then beats a constant by so many standard errors: noise gets no features.
-_BAR_OVER_CONSTANT = 2.5
+_BAR_OVER_CONSTANT = 3.0
+# A family that wins by so many standard errors has found something that a reader should get to see.
+_BAR_FOR_A_FINDING = 2.0
 
 
 class Bout(NamedTuple):
@@ -30,6 +32,8 @@ class Contest:
     def __init__(self, judge: Judge, budget: Budget, base: Draft, start: Sequence[Idea]) -> None:
         self.judge, self.budget = judge, budget
         self.history: list[Bout] = []
+        # Plain features that stay in sight even where a scorecard that reads them could stand in for them.
+        self.findings: list[Idea] = []
         began = time.monotonic()
         self.draft = base.extended(start, judge.each)
         self.outcome = judge.outcome(self.draft)
@@ -54,9 +58,12 @@ class Contest:
         ideas = [idea for idea in proposal.ideas if idea in rival.ideas]
         won = self.challenge(rival, proposal.description, ideas, lambda gain: gain.evidence > proposal.bar)
         self.budget.confirmation = time.monotonic() - began
+        if won and (proposal.bar < 0 or self.history[-1].gain.evidence > _BAR_FOR_A_FINDING):
+            self.findings += [idea for idea in ideas if idea.finding]
         if proposal.may_stand_alone and self.budget.allows():
             alone = f"{proposal.description} in place of the other features"
-            won |= self.challenge(rival.showing(ideas), alone, () if won else ideas, lambda gain: gain.evidence > 0)
+            short = rival.showing([*ideas, *self.findings])
+            won |= self.challenge(short, alone, () if won else ideas, lambda gain: gain.evidence > 0)
         return won
 
     def challenge(
@@ -65,7 +72,8 @@ class Contest:
         """With `drifts`, the rival need not beat a constant, which few models do once the target has drifted."""
         outcome = self.judge.outcome(rival)
         gain = self.judge.gain(self.outcome, outcome)
-        won = wins(gain) and (drifts or self.judge.gain(self._constant, outcome).evidence > _BAR_OVER_CONSTANT)
+        skill = self.judge.gain(self._constant, outcome)
+        won = wins(gain) and (drifts or skill.percent > _BAR_OVER_CONSTANT * skill.noise)
         self.history.append(Bout(description, ideas, gain, won))
         names = [idea.description for idea in ideas[:6]]
         _log.debug("%s %s: %.2f%% ± %.2f (%.1f) %s", "+" if won else "-", description, *gain, names)

@@ -17,6 +17,8 @@ class Idea:
     builds_on: bool = False
     # Whether it combines columns. Its exact values then mean nothing.
     derived: bool = False
+    # Whether the screen found it by itself to be a large part of what the table has to say.
+    finding: bool = False
 
 
 @dataclass(frozen=True)

@@ -17,9 +17,10 @@ def prune(contest: Contest, in_time: bool) -> None:
         contest.outcome = contest.judge.outcome(contest.draft)
     misses, most = 0, contest.draft.width
     while (most := most // 2) and misses < 2 and contest.budget.allows():
-        rival = contest.draft.showing(_strongest(contest, most, in_time))
-        if not rival.shown:
-            return
+        findings = [idea for idea in contest.findings if idea in contest.draft.shown]
+        rival = contest.draft.showing([*_strongest(contest, most, in_time), *findings])
+        if not rival.shown or rival.shown == contest.draft.shown:
+            continue
         description = f"only the {rival.width} strongest features" if rival.width > 1 else "only the strongest feature"
         won = contest.challenge(rival, description, (), _no_worse, drifts=in_time)
         misses = 0 if won else misses + 1 + (contest.history[-1].gain.evidence < -2)

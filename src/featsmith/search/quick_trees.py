@@ -4,8 +4,6 @@ It stops on the very rows that judge it, and does not sample rows. That flatters
 spares the comparison the luck of a separate stopping set, which is larger than most features' gain.
 """
 
-import os
-
 import lightgbm
 import numpy as np
 import polars as pl
@@ -24,10 +22,10 @@ class QuickTrees:
         settings = {
             "objective": {0: "regression", 2: "binary"}.get(self._classes, "multiclass"),
             "num_class": self._classes if self._classes > 2 else 1,
-            "learning_rate": float(os.environ.get("LR", 0.13)),
+            "learning_rate": 0.13,
             "feature_fraction": 0.6,
             "lambda_l2": 1.0,
-            "max_bin": 127,
+            "max_bin": 63,
             "bin_construct_sample_cnt": 4_000,
             "min_data_in_leaf": min(20, len(y) // 20 + 1),
             "seed": self._seed,
@@ -40,7 +38,7 @@ class QuickTrees:
         training = lightgbm.Dataset(_matrix(known), (y - self._centre) / self._spread)
         judging = lightgbm.Dataset(_matrix(held_out), (held_out_y - self._centre) / self._spread, reference=training)
         stop = lightgbm.early_stopping(12, verbose=False)
-        self._booster = lightgbm.train(settings, training, 250, [judging], callbacks=[stop])
+        self._booster = lightgbm.train(settings, training, 250, [judging], callbacks=[stop], keep_training_booster=True)
         return self.predictions(held_out)
 
     def predictions(self, features: pl.DataFrame) -> Predictions:

@@ -20,7 +20,7 @@ from featsmith.search.draft import Draft
 from featsmith.search.ideas import Idea, Unit
 from featsmith.search.judge import Outcome
 from featsmith.search.screen import Codes, Signal
-from featsmith.steps.scorecard.model import Term, build_terms, fit_terms, table_key
+from featsmith.steps.scorecard.model import build_terms, fit_terms, table_key
 from featsmith.steps.scorecard.solver import Link
 from featsmith.steps.scorecard.terms import Source
 from featsmith.table.schema import Variable
@@ -39,8 +39,6 @@ class Additive:
     expected: Floats
     losses: Floats
     residuals: Floats
-    # Per term, how much of the score's variance it makes.
-    strengths: dict[Term, float]
     # Per column, the part of the residuals that its own terms took away.
     taken: dict[str, Floats]
 
@@ -124,14 +122,12 @@ class Survey:
             expected = np.exp(score) if self.link == "log" else score
             losses = ((self.outcomes - expected) ** 2).sum(axis=1)
             slope = expected / self._noise(expected) if self.link == "log" else np.ones_like(score)
-        strengths, taken = {}, dict[str, Floats]()
+        taken: dict[str, Floats] = {}
         for term, points in zip(terms, solution.points, strict=True):
-            effect = term.block.at_rows(points.mean(axis=2))
-            effect = (effect - effect.mean(axis=0)) * slope
-            strengths[term] = float((effect**2).mean(axis=0).sum())
             if term.column is not None:
-                taken[term.column] = taken.get(term.column, 0.0) + effect
-        return Additive(expected, losses, (self.outcomes - expected) / self._noise(expected), strengths, taken)
+                effect = term.block.at_rows(points.mean(axis=2))
+                taken[term.column] = taken.get(term.column, 0.0) + (effect - effect.mean(axis=0)) * slope
+        return Additive(expected, losses, (self.outcomes - expected) / self._noise(expected), taken)
 
     def tidy(self, residuals: Floats) -> Floats:
         """Ready for screening."""

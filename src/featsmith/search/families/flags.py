@@ -32,14 +32,14 @@ def propose(survey: Survey) -> Iterator[Proposal]:
             whole = screen.signal(source.key(8).codes, residuals)
             if gap.evidence > bar and (survey.linear or gap.share > _SHARE_OF_EFFECT * whole.share):
                 gaps.append(source.present)
-                ideas.append(Idea(FlagMissing(name), f"whether {name} is missing"))
+                ideas.append(Idea(FlagMissing(name), f"whether {name} is missing", finding=True))
         if len(source.key().levels) > 6 and (
             idea := _interval(survey, name, residuals) or _set(survey, name, residuals)
         ):
             ideas.append(idea)
     if ideas:
         # The screen's evidence for these is strong, and they say something readable: doing no harm is enough.
-        yield Proposal("flags for telling gaps, intervals and values", tuple(ideas), bar=-1.0)
+        yield Proposal("flags for telling gaps, intervals and values", tuple(ideas), bar=-2.0)
 
 
 def _interval(survey: Survey, name: str, residuals: Floats) -> Idea | None:
@@ -64,7 +64,7 @@ def _interval(survey: Survey, name: str, residuals: Floats) -> Idea | None:
         low, high = high, low
     start, end = (_short(source.knots[edge]) for edge in (low, high))
     step = Interval(name, low=start, high=end, name=f"{name}_from_{slug(start)}_to_{slug(end)}")
-    return Idea(step, f"whether {name} is from {start} up to {end}", builds_on=True)
+    return Idea(step, f"whether {name} is from {start} up to {end}", builds_on=True, finding=True)
 
 
 def _set(survey: Survey, name: str, residuals: Floats) -> Idea | None:
@@ -90,7 +90,7 @@ def _set(survey: Survey, name: str, residuals: Floats) -> Idea | None:
     values = [_short(value) if source.numeric else value for value in key.levels.gather(chosen)]
     label = f"{name}_is_{'_or_'.join(map(slug, values))}"
     step = IsIn(name, values=values, name=label if len(label) < len(name) + 28 else f"{name}_in_{len(values)}_values")
-    return Idea(step, f"whether {name} is {' or '.join(map(str, values))}", builds_on=True)
+    return Idea(step, f"whether {name} is {' or '.join(map(str, values))}", builds_on=True, finding=True)
 
 
 def _short(number: float) -> float:

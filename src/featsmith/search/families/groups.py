@@ -44,11 +44,11 @@ def crosses(survey: Survey) -> Iterator[Proposal]:
     discrete = [p for _, p in survey.pairs if all(not (s := survey.sources[n]).numeric or s.few_values for n in p)]
     for key in [*discrete[:12], *((name,) for name in repeating_numbers(survey))]:
         cells = survey.cells(key)
-        if sum(len(idea.step.named_columns()) == len(key) for idea in ideas) < _MOST_OFFERED:
-            if screen.signal(cells, residuals).evidence > bar:
-                residuals = screen.without(cells, residuals)
-                step = TargetEncode(key, keep=True) if len(key) > 1 else TargetEncode(key[0], keep=True)
-                ideas.append(Idea(step, f"the mean target by {' and '.join(key)}"))
+        room = sum(len(idea.step.named_columns()) == len(key) for idea in ideas) < _MOST_OFFERED
+        if room and screen.signal(cells, residuals).evidence > bar:
+            residuals = screen.without(cells, residuals)
+            step = TargetEncode(key if len(key) > 1 else key[0], keep=True)
+            ideas.append(Idea(step, f"the mean target by {' and '.join(key)}", finding=not ideas))
     if ideas:
         yield Proposal("the mean target by crosses and by exact values", tuple(ideas))
 
@@ -59,7 +59,10 @@ def all_pairs(survey: Survey) -> Iterator[Proposal]:
     if len(large) < 3:
         return
     pairs = list(combinations(large, 2))
-    counts = [Idea(CountEncode(pair), f"how common each {' and '.join(pair)} are together") for pair in pairs]
+    counts = [
+        Idea(CountEncode(pair, leave_one_out=True), f"how common each {' and '.join(pair)} are together")
+        for pair in pairs
+    ]
     yield Proposal("counts of all pairs of large categories", tuple(counts))
 
 
@@ -88,10 +91,10 @@ def statistics(survey: Survey) -> Iterator[Proposal]:
     ideas: list[Idea] = []
     bar = screen.bar_for(len(found))
     for signal, name, key, stat, codes in sorted(found, key=lambda entry: -entry[0].share):
-        if signal.evidence > bar and len(ideas) < _MOST_OFFERED:
-            if not ideas or screen.signal(codes, missed).evidence > bar:
-                missed = screen.without(codes, missed)
-                step = GroupStat(name, by=key, stats=[stat])
-                ideas.append(Idea(step, _WORDS[stat].format(name, key), builds_on=True, derived=True))
+        evidence = screen.signal(codes, missed).evidence if ideas else signal.evidence
+        if min(evidence, signal.evidence) > bar and len(ideas) < _MOST_OFFERED:
+            missed = screen.without(codes, missed)
+            step, description = GroupStat(name, by=key, stats=[stat]), _WORDS[stat].format(name, key)
+            ideas.append(Idea(step, description, builds_on=True, derived=True, finding=not ideas))
     if ideas:
         yield Proposal("numbers summarised by group", tuple(ideas), bar=0.5)

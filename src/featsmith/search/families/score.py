@@ -1,6 +1,5 @@
 """A Scorecard, whose terms are chosen by its own held-out loss: far cheaper than by the user's model."""
 
-import os
 from collections.abc import Iterator
 from itertools import combinations
 from typing import Literal, NamedTuple
@@ -16,8 +15,8 @@ from featsmith.search.survey import Additive, Survey
 from featsmith.steps.scorecard import Scorecard
 from featsmith.steps.scorecard.step import MOST_CLASSES
 
-_ROUNDS = int(os.environ.get("SR", 4))
-_TERMS_A_ROUND = int(os.environ.get("ST", 8))
+_ROUNDS = 4
+_TERMS_A_ROUND = 8
 
 
 class _Joint(NamedTuple):
@@ -28,20 +27,14 @@ class _Joint(NamedTuple):
 def propose(survey: Survey) -> Iterator[Proposal]:
     if len(survey.target.classes) > MOST_CLASSES or not survey.sources:
         return
-    fitted = survey.additive
-    columns, joints = _useful(survey, fitted), list[_Joint]()
+    (columns, fitted), joints = _useful(survey), list[_Joint]()
 
     def attempt(more: list[_Joint]) -> bool:
         nonlocal fitted, joints
-        if not more:
+        if not more or _evidence(survey, fitted, rival := survey.fit(columns, **_options(joints + more))) < 1:
             return False
-        rival = survey.fit(columns, **_options(joints + more))
-        falls = (
-            np.sqrt(fitted.losses) - np.sqrt(rival.losses) if survey.link != "logit" else fitted.losses - rival.losses
-        )
-        if better := falls.mean() > falls.std() / np.sqrt(len(falls)):
-            fitted, joints = rival, joints + more
-        return bool(better)
+        fitted, joints = rival, joints + more
+        return True
 
     attempt(_screened(survey, fitted, joints))
     large = large_categories(survey)
@@ -73,16 +66,25 @@ def _options(joints: list[_Joint]) -> dict[str, list[tuple[str, ...]]]:
     return options
 
 
-def _useful(survey: Survey, fitted: Additive) -> list[str]:
-    """Without the weakest columns, which together make less of the score than chance would."""
-    strength = {name: float((effect**2).mean(axis=0).sum()) for name, effect in fitted.taken.items()}
-    weakest = sorted(strength, key=strength.__getitem__)
-    negligible = (
-        np.cumsum([strength[name] for name in weakest])
-        < float(os.environ.get("SU", 0.001)) * fitted.residuals.var(axis=0).sum()
-    )
-    dropped = {name for name, small in zip(weakest[:-1], negligible, strict=False) if small}
-    return [name for name in survey.sources if name in strength and name not in dropped]
+def _useful(survey: Survey) -> tuple[list[str], Additive]:
+    """The columns whose points vary more than chance would make them, unless the many weak ones add up."""
+    everything = survey.additive
+    chance = everything.residuals.var(axis=0).sum() / survey.rows
+    strength = {name: float((effect**2).mean(axis=0).sum()) / chance for name, effect in everything.taken.items()}
+    for bar in (8.0, 2.0):
+        columns = [name for name in survey.sources if strength.get(name, 0.0) > bar]
+        if len(columns) == len(strength):
+            break
+        # They were picked on these rows, so merely matching all the columns there would not be enough.
+        if columns and _evidence(survey, everything, fitted := survey.fit(columns)) > 0.5:
+            return columns, fitted
+    return [name for name in survey.sources if strength.get(name, 0.0) > 0.3] or list(survey.sources), everything
+
+
+def _evidence(survey: Survey, before: Additive, after: Additive) -> float:
+    """By how many standard errors the loss fell. Absolute errors are the steadier guide for a number."""
+    falls = before.losses - after.losses if survey.link == "logit" else np.sqrt(before.losses) - np.sqrt(after.losses)
+    return float(falls.mean() / (falls.std() or 1.0) * np.sqrt(len(falls)))
 
 
 def _ordered_classes(survey: Survey) -> bool:
@@ -110,7 +112,7 @@ def _screened(survey: Survey, fitted: Additive, present: list[_Joint]) -> list[_
     candidates += [_Joint("surfaces", pair) for pair in combinations(smooth, 2)]
     known = {_identity(joint) for joint in present}
     candidates = list({_identity(joint): joint for joint in candidates if _identity(joint) not in known}.values())
-    bar = screen.bar_for(len(candidates)) - float(os.environ.get("SL", 0.5))
+    bar = screen.bar_for(len(candidates)) - 0.5
     found = sorted(((_signal(survey, joint, residuals), joint) for joint in candidates), reverse=True)
     chosen: list[_Joint] = []
     for first, joint in found[: 10 * _TERMS_A_ROUND]:

@@ -57,8 +57,9 @@ def starts(unpacked: Draft, linear: bool, room: int) -> list[Proposal]:
     ]
     frame = unpacked.whole.training(columns) if columns else pl.DataFrame()
     levels = {column: frame[column.id].n_unique() for column in columns}
-    # A constant, or a column of ids, has nothing to encode.
-    levels = {column: size for column, size in levels.items() if size == 2 or 2 < size < 0.9 * frame.height}
+    # A constant, or a column of ids, has nothing to encode. It serves only where there is nothing else.
+    useful = {column: size for column, size in levels.items() if size == 2 or 2 < size < 0.9 * frame.height}
+    levels = useful if useful or unpacked.width else levels
     classes = len(unpacked.whole.context.target.classes)
     per_mean = classes if classes > 2 else 1
     averaged = per_mean * len(levels) <= room // 2
@@ -76,7 +77,9 @@ def starts(unpacked: Draft, linear: bool, room: int) -> list[Proposal]:
         return [_idea(step, f"the mean target by {column.name}", column)] if averaged else []
 
     def count(column: Variable) -> Idea:
-        return _idea(CountEncode(column.name, keep=True), f"how common each {column.name} is", column)
+        return _idea(
+            CountEncode(column.name, keep=True, leave_one_out=True), f"how common each {column.name} is", column
+        )
 
     if linear:
         budget = room - sum(per_mean + 1 for n in levels.values() if n > _FEW_LEVELS) * averaged

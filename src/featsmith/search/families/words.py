@@ -23,7 +23,7 @@ def propose(survey: Survey) -> Iterator[Proposal]:
             continue
         step = BagOfWords(name, words=telling, weighting="binary", keep=True)
         shown = ", ".join(map(repr, telling[:3])) + (f" and {len(telling) - 3} more words" if len(telling) > 3 else "")
-        words.append(Idea(step, f"whether {name} has {shown}", builds_on=True))
+        words.append(Idea(step, f"whether {name} has {shown}", builds_on=True, finding=len(telling) <= 3))
         if len(telling) > 2:
             embeddings.append(Idea(EmbedText(name, components=24, keep=True), f"the spelling of {name}, as a vector"))
     if words:

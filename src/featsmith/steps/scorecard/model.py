@@ -1,6 +1,5 @@
 """A scorecard's terms, built from sampled columns and fitted once per fold."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -16,8 +15,8 @@ Term = CurveTerm | TableTerm
 # A number's bins within a table, and the ever finer grids of a surface. Grids that do not nest blur each other's edges.
 TABLE_BINS = 6
 SURFACE_BINS = (5, 9, 16, 29, 51, 91)
-_MAIN_VARIANCE = float(os.environ.get("MV", 0.1))
-_JOINT_VARIANCE = float(os.environ.get("JV", 0.03))
+_MAIN_VARIANCE = 0.1
+_JOINT_VARIANCE = 0.03
 
 
 def table_key(source: Source, alone: bool = False) -> Key:

@@ -4,7 +4,6 @@ Every block of coefficients has a Gaussian prior whose variance is learnt too (M
 useless term fades and nothing needs tuning. Each lane sees only its own rows' labels, those variances included.
 """
 
-import os
 from collections.abc import Sequence
 from functools import cache
 from typing import Literal, Protocol
@@ -18,12 +17,10 @@ from featsmith.steps.scorecard.passes import Cells, Lanes
 
 Link = Literal["identity", "log", "logit"]
 
-SWEEPS = int(os.environ.get("SW", 10))
+_SWEEPS = 10
 # The variance of a positive target is taken to grow with this power of its mean: between counts and prices.
-_VARIANCE_POWER = float(os.environ.get("VP", 1.2))
+_VARIANCE_POWER = 1.2
 _STEPS_A_KNOT = 6
-_DAMP = float(os.environ.get("DP", 0.4))
-_ROUGH = float(os.environ.get("RG", 0.15))
 
 
 class State:
@@ -153,7 +150,7 @@ def _curve_matrices(size: int) -> tuple[Floats, Floats]:
         0, 1 - np.abs(np.subtract.outer(np.arange(knots[-1] * _STEPS_A_KNOT + 1) / _STEPS_A_KNOT, knots))
     )
     apart = np.abs(np.subtract.outer(knots, knots)) / knots[-1]
-    return basis, np.linalg.inv(np.exp(-((apart / 0.4) ** 2)) + _ROUGH * np.exp(-apart / 0.2))
+    return basis, np.linalg.inv(np.exp(-((apart / 0.4) ** 2)) + 0.15 * np.exp(-apart / 0.2))
 
 
 class Straight:
@@ -161,7 +158,7 @@ class Straight:
 
     def __init__(self, columns: Floats) -> None:
         self._design = np.column_stack([np.ones(len(columns)), columns]).astype(np.float32)
-        self._gram = (self._design.T @ self._design).astype(float) / len(columns)
+        self._gram = self._design.T.astype(float) @ self._design / len(columns)
 
     def start(self, lanes: int) -> None:
         self.values = np.zeros((len(self._gram), lanes))
@@ -180,7 +177,7 @@ class Straight:
             step = self._design @ change.astype(np.float32)
             pushed = step * state.weight
             curvature = np.einsum("rl,rl->l", step, pushed) + (change**2 / self._variances).sum(axis=0)
-            length = (slope * change).sum(axis=0) / np.maximum(curvature, 1e-30)
+            length = np.maximum((slope * change).sum(axis=0), 0) / np.maximum(curvature, 1e-30)
             length /= np.maximum(length * np.abs(step.T, order="C").max(axis=1) / state.reach, 1)
             state.score += step * length.astype(np.float32)
             state.gradient -= pushed * length.astype(np.float32)
@@ -217,10 +214,10 @@ def solve(
     state = State(outcome.astype(np.float32), seen.astype(np.float32), offset.astype(np.float32), link)
     for block in blocks:
         block.start(seen.shape[1])
-    for sweep in range(SWEEPS):
+    for sweep in range(_SWEEPS):
         state.refresh(np.sum([block.freedom for block in blocks], axis=0))
         # Short first steps let overlapping terms share what the first of them would otherwise take.
-        rate = min(1.0, _DAMP + 0.2 * sweep)
+        rate = min(1.0, 0.4 + 0.2 * sweep)
         for block in blocks:
-            block.improve(state, rate, adapt=2 <= sweep < SWEEPS - 1)
+            block.improve(state, rate, adapt=2 <= sweep < _SWEEPS - 1)
     return offset, unit, offset + unit * state.score
