@@ -1,12 +1,11 @@
 """A simulated network log, for the demo and the examples. It needs no download, and no real host is in it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 _FIRST_DAY = datetime(2025, 3, 3)
 _DAYS = 28
@@ -96,7 +95,7 @@ def _connections(traffic: _Traffic, rows: int, random: np.random.Generator) -> p
     length = random.lognormal(0, 1, rows)
     unlogged = random.random(rows) < _UNLOGGED_SHARE
     return pl.select(
-        timestamp=pl.lit(_FIRST_DAY) + pl.duration(seconds=seconds),
+        timestamp=pl.lit(_FIRST_DAY) + pl.duration(seconds=pl.lit(seconds)),
         src_ip=hosts(traffic.sources),
         dst_ip=hosts(traffic.destinations),
         dst_port=pl.Series(random.choice(traffic.ports, rows)),
@@ -108,5 +107,5 @@ def _connections(traffic: _Traffic, rows: int, random: np.random.Generator) -> p
     )
 
 
-def _chances(weights: Any) -> NDArray[np.float64]:
-    return np.asarray(weights, float) / float(sum(weights))
+def _chances(weights: Sequence[float]) -> list[float]:
+    return [weight / sum(weights) for weight in weights]

@@ -98,6 +98,12 @@ def test_ordered_levels_and_a_tab_can_be_typed(run):
     assert columns[0]["kind"] == "ordered"
 
 
+def test_like_reads_columns_as_a_recipe_does(run, shops):
+    fs.Recipe(kinds={"price": "category"}).fit(shops["price", "sold"], "sold").save("labels.json")
+    columns = json.loads(run("profile shops.csv --like labels.json --json").out)["columns"]
+    assert columns[2]["kind"] == "category"
+
+
 def test_show_as_text_as_data_and_as_python(run, shops):
     assert "2 features from 2 columns, to predict 'sold' (binary)." in run("show mine.json").out
     data = json.loads(run("show mine.json --json").out)

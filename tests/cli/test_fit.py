@@ -96,6 +96,7 @@ def test_no_input_is_overwritten_under_any_name(run, shops, folder, snapshot):
     before = snapshot()
     assert run("fit train.parquet --target sold --out old/..").refused("overwrite the input train.parquet")
     assert run(f"fit shops.csv {QUICK} --out old").refused("overwrite the input mine.json")
+    assert run("fit shops.csv --target sold --like mine.json --out old").refused("overwrite the input mine.json")
     assert snapshot() == before
 
 

@@ -73,8 +73,6 @@ def _reading(
         flag("What an unreadable value is: error or missing.", value="ACTION", panel=READING),
     ] = "error",
 ) -> dict[str, Any]:
-    from featsmith.fitted.recipe import load
-
     return {
         "kinds": _kinds(kinds or []) or None,
         "missing": _marks(missing or []) or None,
@@ -83,7 +81,7 @@ def _reading(
         "day_first": day_first,
         "encoding": encoding,
         "sheet": sheet,
-        "like": load(like) if like else None,
+        "like": like,
         "invalid": invalid,
     }
 

@@ -13,6 +13,7 @@ from featsmith.fitted.recipe import FittedRecipe, load
 from featsmith.jobs.inputs import Table, count_rows, open_table
 from featsmith.jobs.outputs import check_destinations, write_rows
 from featsmith.progress import announce
+from featsmith.table import opening
 from featsmith.table.novelty import Novelty, novelties
 from featsmith.table.read import as_written
 from featsmith.table.typist import ReadOptions
@@ -57,7 +58,8 @@ def apply(
     else:
         features = fitted.transform(table, keep=list(copies), in_sample=True)
         announce("Looking for what is new")
-        new = novelties(table, fitted.inputs, fitted.content.seen)
+        with opening.reading(data):
+            new = novelties(table, fitted.inputs, fitted.content.seen)
     write_rows(features.rename(copies), out, rows)
     return Applied(str(out), rows, fitted.feature_names, list(keep), cross_fitted, new)
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from featsmith.demo import network_log
 from featsmith.errors import FeatsmithError
+from featsmith.jobs.inputs import with_recipe_loaded
 from featsmith.jobs.outputs import check_destinations, together, write_rows
 from featsmith.jobs.setting import setting
 from featsmith.progress import announce
@@ -30,7 +31,7 @@ def fit(
     data: Path, target: str, out: Path, reading: ReadOptions, *, recipe: Path | None = None, **options: Any
 ) -> Study:
     """Run `discover` with these options, and write FIT_FILES in `out`: all of them or none."""
-    with together(out, FIT_FILES, [data, recipe]) as staging:
+    with together(out, FIT_FILES, [data, recipe, reading.get("like")]) as staging:
         return _fit_into(staging, data, target, reading, recipe, **options)
 
 
@@ -62,7 +63,7 @@ def profile(data: Path, target: str | None, out: Path | None, reading: ReadOptio
     announce(f"Reading {data.name}")
     from featsmith.report.profiling import profile
 
-    found = profile(data, target, **options, **reading)
+    found = profile(data, target, **options, **with_recipe_loaded(reading))
     if out is not None:
         found.save(out)
     return found

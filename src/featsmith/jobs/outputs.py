@@ -21,7 +21,7 @@ def check_destinations(outputs: Iterable[Path], inputs: Sequence[Path | None]) -
             raise FeatsmithError(f"Cannot write {output}: it is a folder. Choose another --out.")
         if not output.parent.is_dir():
             raise FeatsmithError(f"Cannot write {output}: there is no folder {output.parent}. Make it first.")
-        for given in filter(None, inputs):
+        for given in (path.expanduser() for path in inputs if path):
             if output.exists() and given.exists() and output.samefile(given):
                 raise FeatsmithError(f"Writing {output} would overwrite the input {given}. Choose another --out.")
 
