@@ -183,3 +183,16 @@ def test_the_file_holds_a_bounded_sample(step, monkeypatch, tmp_path):
     monkeypatch.setattr(neighbours, "MOST_STORED_ROWS", 100)
     getattr(fs, step)().fit(frame(gappy(3, 5000, 3, 0.01)), "x2").save(tmp_path / "recipe.json")
     assert (tmp_path / "recipe.json").stat().st_size < 12_000
+
+
+def test_weights_and_ranks_agree_with_neighbours_on_columns_prepared_by_hand():
+    random = np.random.default_rng(0)
+    # Of 101 rows, each is a percentile.
+    X, y, new = random.lognormal(size=(101, 2)), random.normal(size=101), random.lognormal(size=(30, 2))
+
+    def prepared(rows):
+        return np.column_stack([np.interp(rows[:, i], np.sort(X[:, i]), np.arange(101.0)) for i in (0, 1)]) * [1, 0.3]
+
+    found = fs.NeighbourTarget(k=4, ranks=True, weights=[1, 0.3]).fit(X, y).transform(new)[:, -1]
+
+    np.testing.assert_allclose(found, KNeighborsRegressor(4).fit(prepared(X), y).predict(prepared(new)), atol=1e-9)

@@ -155,7 +155,7 @@ class Judge:
         if by_row is None:
             blocks = [np.flatnonzero(self._piece % _BLOCKS == block) for block in range(_BLOCKS)]
             found = np.array([self._metric.loss(y[rows], pooled.take(rows)) for rows in blocks if len(rows)])
-            return np.nan_to_num(found)[None]
+            return np.array([np.nan_to_num(found)])
         # One far-out row can decide a comparison of squared errors.
         opinions = [by_row] if self._target.classes else [by_row, np.abs(y - pooled.values)]
         pieces = self._piece.max() + 1

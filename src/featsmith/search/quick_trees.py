@@ -18,7 +18,8 @@ class QuickTrees:
 
     def fit(self, known: pl.DataFrame, y: Floats, held_out: pl.DataFrame, held_out_y: Floats) -> Predictions:
         """Returns the predictions for the held-out rows."""
-        self._centre, self._spread = (0.0, 1.0) if self._classes else (y.mean(), y.std() or 1.0)
+        self._centre = 0.0 if self._classes else float(y.mean())
+        self._spread = 1.0 if self._classes else float(y.std()) or 1.0
         settings = {
             "objective": {0: "regression", 2: "binary"}.get(self._classes, "multiclass"),
             "num_class": self._classes if self._classes > 2 else 1,

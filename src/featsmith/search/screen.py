@@ -4,9 +4,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from featsmith.backends.kernels.compiling import compiled
 from featsmith.backends.statistics import Floats
 
 Codes = NDArray[np.int32]
@@ -62,10 +62,11 @@ def signal(cells: Codes, residuals: Floats) -> Signal:
 def without(cells: Codes, residuals: Floats) -> Floats:
     """The residuals less what these cells explain."""
     rows = np.bincount(cells) + 10.0
-    return residuals - np.column_stack([(np.bincount(cells, column) / rows)[cells] for column in residuals.T])
+    means: Floats = np.column_stack([np.bincount(cells, column) / rows for column in residuals.T])
+    return residuals - means[cells]
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled
 def _bin(values: Floats, edges: Floats) -> Codes:
     codes = np.zeros(len(values), np.int32)
     for edge in edges:
@@ -77,7 +78,7 @@ def _bin(values: Floats, edges: Floats) -> Codes:
     return codes
 
 
-@njit(cache=True, nogil=True)  # type: ignore[untyped-decorator]
+@compiled
 def _signal(cells: Codes, residuals: Floats) -> tuple[float, float]:
     sums = np.zeros((cells.max() + 1, residuals.shape[1], 4))
     for row in range(len(cells)):

@@ -16,6 +16,7 @@ from featsmith.learn.splits import repeated_rows, target_of
 from featsmith.learn.step import Step
 from featsmith.learn.training import TrainingTable, in_memory
 from featsmith.search import screen
+from featsmith.search.calendar import calendar_columns
 from featsmith.search.draft import Draft
 from featsmith.search.ideas import Idea, Unit
 from featsmith.search.judge import Outcome
@@ -29,7 +30,6 @@ from featsmith.table.schema import Variable
 MOST_MODELLED = 160
 MOST_PAIRED = 48
 _MOST_CLASSES = 10
-_FEWEST_VISITS = 30
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,18 @@ class Additive:
 
 
 class Survey:
+    """Only source columns and unsupervised features are surveyed: an encoding of the target would fool the screen."""
+
     def __init__(self, table: TrainingTable, draft: Draft, outcome: Outcome, linear: bool) -> None:
         assert table.target is not None
         self.table, self.target, self.linear = table, table.target, linear
         self.y = target_of(table)
         self.rows = len(self.y)
-        commonest = np.argsort(-np.bincount(self.y.astype(int)), kind="stable") if self.target.classes else []
-        self._classes = np.sort(commonest[:_MOST_CLASSES]) if self.target.task == "multiclass" else np.array([-1])
+        # The columns of a model's output that are looked at: the only or the positive one, or the commonest classes'.
+        self._classes = np.array([-1])
+        if self.target.task == "multiclass":
+            sizes = np.bincount(self.y.astype(int), minlength=len(self.target.classes))
+            self._classes = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_CLASSES])
         self.outcomes = (self.y[:, None] == self._classes if len(self._classes) > 1 else self.y[:, None]).astype(float)
         context = draft.whole.context.fork()
         sees = context.folds().sees
@@ -88,7 +93,7 @@ class Survey:
             best = set(sorted(alone, key=lambda name: -alone[name] - self._importance.get(name, 0))[:MOST_MODELLED])
             usable = {name: source for name, source in usable.items() if name in best}
         changed, self.sources = list(usable) != list(self.sources), usable
-        for name in ("ranked", "model_residuals", "_importance", *(("additive", "pairs") if changed else ())):
+        for name in ("strength", "model_residuals", "_importance", *(("additive", "pairs") if changed else ())):
             self.__dict__.pop(name, None)
 
     @cached_property
@@ -148,12 +153,16 @@ class Survey:
         return self.tidy((self.outcomes - self.model_expected) / self._noise(self.additive.expected))
 
     @cached_property
+    def strength(self) -> dict[str, float]:
+        """Each column's share of the additive model's variance, plus that of the trees' importance."""
+        alone = {name: float((effect**2).mean()) for name, effect in self.additive.taken.items()}
+        total, learnt = sum(alone.values()) or 1.0, {} if self.linear else self._importance
+        return {name: alone.get(name, 0.0) / total + learnt.get(name, 0.0) for name in self.sources}
+
+    @property
     def ranked(self) -> list[str]:
         """The columns, strongest first."""
-        alone = {name: float((effect**2).mean()) for name, effect in self.additive.taken.items()}
-        total = sum(alone.values()) or 1.0
-        weight = 0.0 if self.linear else 1.0
-        return sorted(self.sources, key=lambda n: -alone.get(n, 0.0) / total - weight * self._importance.get(n, 0.0))
+        return sorted(self.strength, key=lambda name: -self.strength[name])
 
     def numbers(self, most: int) -> list[str]:
         """The strongest numbers, flags aside."""
@@ -206,27 +215,10 @@ class Survey:
 
     @cached_property
     def _calendar(self) -> set[str]:
-        """Columns whose latest values are mostly new, and those that a short stretch of time all but fixes."""
         if self.table.time is None:
             return set()
-        rank = self.table.frame[self.table.time.id].rank("min").fill_null(self.rows).to_numpy()
-        order, late, found = np.argsort(rank, kind="stable"), rank > 0.75 * self.rows, set()
-        for name, column in self.columns.items():
-            if column.kind == "text" or not late.any() or late.all():
-                continue
-            source = Source(column, self.values[name])
-            codes = source.key().codes
-            if source.numeric and not source.few_values:
-                novel = (codes[late] > codes[~late].max()) | (codes[late] < codes[~late].min())
-            else:
-                novel = ~np.isin(codes[late], codes[~late])
-            # A weekday comes round many times, and a day of the month only a few.
-            visits = np.count_nonzero(np.diff(codes[order])) / (codes.max() + 1)
-            if (novel.mean() > 0.5 and (source.numeric or visits < 2)) or (
-                visits < _FEWEST_VISITS and codes.max() > 7 and np.mean(np.diff(codes[order]) == 0) > 0.8
-            ):
-                found.add(name)
-        return found
+        sources = (Source(c, self.values[name]) for name, c in self.columns.items() if c.kind != "text")
+        return calendar_columns(self.table.frame[self.table.time.id], sources)
 
     def _names_behind(self, unit: Unit) -> list[str]:
         encoded = unit if isinstance(unit, str) else unit.encodes

@@ -9,15 +9,16 @@ import polars as pl
 
 from featsmith.backends.statistics import Floats
 from featsmith.errors import FeatsmithError
-from featsmith.formula.functions import coalesce
+from featsmith.formula.functions import coalesce, interpolate
 from featsmith.formula.kernel_operations import MOST_NEIGHBOUR_MEANS, MOST_NEIGHBOURS
-from featsmith.formula.nodes import Call, Formula, call, column_ids
+from featsmith.formula.nodes import Call, Formula, call
 from featsmith.learn.changes import Feature
 from featsmith.learn.context import FitContext
 from featsmith.learn.folds import FOLD
 from featsmith.learn.step import ReplacingStep, Step
 from featsmith.learn.target_sums import outcomes
 from featsmith.steps import checks
+from featsmith.steps.unencoded import unencoded
 from featsmith.table.schema import NUMERIC, Variable
 
 # A recipe stores the rows that it searches. Beyond either limit it stores a sample.
@@ -26,25 +27,10 @@ MOST_STORED_VALUES = 2_000_000
 
 
 class _NeighbourStep(Step):
-    """Keeps encodings of the target out of the distance.
-
-    Other rows' cross-fitted values hold this row's label, so the label would decide which of them are near.
-    """
-
     accepts = NUMERIC
 
     def choose_columns(self, context: FitContext) -> list[Variable]:
-        encoded = set(context.training)
-        for assignment in context.assignments if encoded else ():
-            if not encoded.isdisjoint(column_ids(assignment.formula)):
-                encoded.add(assignment.id)
-        for name in self.named_columns():
-            if context.column(name).id in encoded:
-                raise FeatsmithError(
-                    f"Column {name!r} encodes the target, so distances over it would leak each row's own label. "
-                    "Leave it out, or put this step before the one that encodes it."
-                )
-        return [column for column in super().choose_columns(context) if column.id not in encoded]
+        return unencoded(super().choose_columns(context), self.named_columns(), context)
 
 
 class NeighbourTarget(_NeighbourStep):
@@ -52,7 +38,9 @@ class NeighbourTarget(_NeighbourStep):
 
     `k` may be a list, which costs little more than its largest entry. With many classes there is a column per class.
     Distance is Euclidean, on standardised columns unless `scale=False`, and a gap counts as its column's mean.
-    Training rows get neighbours from other folds only, and columns that encode the target are left out.
+    With `ranks`, each column is first replaced by its rank, so that a long tail does not decide the distance.
+    `weights` has a positive factor for each column. Training rows get neighbours from other folds only, and
+    columns that encode the target are left out.
 
     Rows at the same distance count equally: where more of them tie than there are places left, they share those
     places. (KNeighborsRegressor picks among them by position, which lets the order of the rows leak.)
@@ -68,6 +56,8 @@ class NeighbourTarget(_NeighbourStep):
     _: KW_ONLY
     k: int | Sequence[int] = 10
     scale: bool = True
+    ranks: bool = False
+    weights: Sequence[float] | None = None
 
     supervised = True
 
@@ -78,8 +68,15 @@ class NeighbourTarget(_NeighbourStep):
         averaged = outcomes(context)
         names = [column.name for column in columns]
         stem = "_".join(names if len(names) <= 3 else [*names[:2], f"and_{len(names) - 2}_more"])
-        coordinates = [column.value for column in columns]
-        new, training = neighbour_means(context, coordinates, list(averaged.values()), ks, scale=self.scale)
+        coordinates: list[Formula] = [column.value for column in columns]
+        weights = [checks.number("weights", weight, 1e-6, 1e6) for weight in checks.listed(self.weights)]
+        if weights and len(weights) != len(columns):
+            raise FeatsmithError(f"weights has {len(weights)} entries, and there are {len(columns)} columns.")
+        if self.ranks:
+            coordinates = _ranked(context, columns)
+        centres, scales = _centres_and_scales(context, coordinates, self.scale)
+        filled = [coalesce(value, centre) for value, centre in zip(coordinates, centres.tolist(), strict=True)]
+        new, training = _neighbour_means(context, filled, scales / (weights or 1), list(averaged.values()), ks)
         means = context.let(f"{stem}_neighbours", new, training)
         for index, name in enumerate(f"{stem}_target{suffix}_k{k}" for k in ks for suffix in averaged):
             yield Feature(name, call("pick", means, index=index))
@@ -120,13 +117,19 @@ class KnnImpute(_NeighbourStep, ReplacingStep):
             yield Feature(column.name, value, replaces=column, period=column.field.period)
 
 
-def neighbour_means(
-    context: FitContext,
-    coordinates: Sequence[Formula],
-    values: Sequence[Formula],
-    ks: Sequence[int],
-    *,
-    scale: bool = True,
+def _ranked(context: FitContext, columns: list[Variable]) -> list[Formula]:
+    """Each column's place among its percentiles. A run of equal values gets the middle of the run."""
+    shares, ranks = np.linspace(0, 1, 101), list[Formula]()
+    percentiles = np.nan_to_num(context.rows.quantiles([column.value for column in columns], shares.tolist()))
+    for column, marks in zip(columns, percentiles.T, strict=True):
+        distinct, run = np.unique(marks, return_inverse=True)
+        middles = np.bincount(run, shares) / np.bincount(run)
+        ranks.append(context.let(f"{column.name}_rank", interpolate(column.value, distinct, middles)))
+    return ranks
+
+
+def _neighbour_means(
+    context: FitContext, filled: Sequence[Formula], scales: Floats, values: Sequence[Formula], ks: Sequence[int]
 ) -> tuple[Call, Call]:
     """Vectors of `values` averaged over a row's nearest training rows: for new rows, and cross-fitted for training.
 
@@ -137,8 +140,6 @@ def neighbour_means(
             f"It would make {len(ks) * len(values):,} columns, and the limit is {MOST_NEIGHBOUR_MEANS:,}. Give fewer k."
         )
     sees = context.folds().sees
-    centres, scales = _centres_and_scales(context, coordinates, scale)
-    filled = [coalesce(value, centre) for value, centre in zip(coordinates, centres.tolist(), strict=True)]
     sample = _stored_rows(context, [*filled, FOLD, *values]).drop_nulls()
     axes = len(filled)
     table = sample.sort(sample.columns[: axes + 1], maintain_order=True).to_numpy().astype(float).T

@@ -40,7 +40,7 @@ def repeating_numbers(survey: Survey) -> list[str]:
 def crosses(survey: Survey) -> Iterator[Proposal]:
     if len(survey.target.classes) > 10:
         return
-    residuals, bar, ideas = survey.residuals(), screen.bar_for(500), []
+    residuals, bar, ideas = survey.residuals(), screen.bar_for(500), list[Idea]()
     discrete = [p for _, p in survey.pairs if all(not (s := survey.sources[n]).numeric or s.few_values for n in p)]
     for key in [*discrete[:12], *((name,) for name in repeating_numbers(survey))]:
         cells = survey.cells(key)

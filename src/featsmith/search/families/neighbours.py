@@ -20,12 +20,18 @@ def propose(survey: Survey) -> Iterator[Proposal]:
         step = NeighbourTarget(list(pair), k=[10, 60] if many_classes else [3, 10, 40, 160])
         if _blends(survey, step) > 2:
             yield _proposal(step)
-    sizes = dict.fromkeys(min(size, len(numbers)) for size in (3, 6, 12))
-    steps = [NeighbourTarget(numbers[:size], k=[20] if many_classes else [5, 30]) for size in sizes if size > 1]
-    if steps:
-        evidence, _, step = max((_blends(survey, step), -index, step) for index, step in enumerate(steps))
-        if evidence > 3:
-            yield _proposal(step)
+    sizes = dict.fromkeys(size for most in (4, 12) if (size := min(most, len(numbers))) > 1)
+    steps = [_on_strongest(survey, numbers[:size], [20] if many_classes else [5, 30]) for size in sizes]
+    found = {_blends(survey, step): step for step in steps}
+    if max(found, default=0) > 3:
+        yield _proposal(found[max(found)])
+
+
+def _on_strongest(survey: Survey, names: list[str], k: list[int]) -> NeighbourTarget:
+    """A weak column counts for less in the distance, though far from in proportion: it may matter in concert."""
+    strongest = survey.strength[names[0]] or 1.0
+    weights = [max(0.1, round((survey.strength[name] / strongest) ** 0.3, 1)) for name in names]
+    return NeighbourTarget(names, k=k, ranks=True, weights=weights)
 
 
 def _proposal(step: NeighbourTarget) -> Proposal:

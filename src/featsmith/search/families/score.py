@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import combinations
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -59,8 +59,8 @@ def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
 
 
-def _options(joints: list[_Joint]) -> dict[str, list[tuple[str, ...]]]:
-    options: dict[str, list[tuple[str, ...]]] = {}
+def _options(joints: list[_Joint]) -> dict[str, Any]:
+    options: dict[str, Any] = {}
     for option, names in joints:
         options.setdefault(option, []).append(names)
     return options

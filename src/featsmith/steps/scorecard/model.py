@@ -73,7 +73,7 @@ def fit_terms(terms: Sequence[Term], outcomes: Floats, seen: NDArray[np.bool_], 
     plain = [term for term in terms if isinstance(term, CurveTerm) and term.times is None]
     straight = Straight(np.array([term.source.standard for term in plain]).reshape(len(plain), len(seen)).T)
     # With two knots, a curve has nothing to add to its straight line.
-    bent = [term for term in terms if not (term in plain and len(term.source.knots) == 2)]  # type: ignore[union-attr]
+    bent = [term for term in terms if not (term in plain and len(term.source.knots) == 2)]
     blocks = [straight, *(term.block for term in bent)]
     offset, unit, scores = solve(blocks, np.repeat(outcomes, shape[1], axis=1), np.tile(seen, shape[0]), link)
     points = {term: term.block.values.astype(float) for term in bent}

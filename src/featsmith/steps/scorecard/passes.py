@@ -4,14 +4,15 @@ A lane is one model: a fold and an outcome. Lanes lie side by side in memory, so
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from featsmith.backends.kernels.compiling import compiled
 
 Lanes = NDArray[np.float32]
 Cells = NDArray[np.int32]
 
 
-@njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
+@compiled
 def table_sums(cell: Cells, factor: Lanes, gradient: Lanes, weight: Lanes, size: int) -> Lanes:
     """The gradient and the curvature of each cell."""
     sums = np.zeros((2, size, gradient.shape[1]), np.float32)
@@ -23,7 +24,7 @@ def table_sums(cell: Cells, factor: Lanes, gradient: Lanes, weight: Lanes, size:
     return sums
 
 
-@njit(cache=True, nogil=True, fastmath=True)  # type: ignore[untyped-decorator]
+@compiled
 def table_move(cell: Cells, factor: Lanes, change: Lanes, score: Lanes, gradient: Lanes, weight: Lanes) -> None:
     for row in range(len(cell)):
         at, by = cell[row], factor[row]

@@ -15,9 +15,11 @@ from featsmith.learn.folds import FOLD
 from featsmith.learn.step import Step
 from featsmith.learn.target_sums import outcomes
 from featsmith.learn.training import TARGET
+from featsmith.steps import checks
 from featsmith.steps.scorecard.model import Solution, Term, build_terms, fit_terms
 from featsmith.steps.scorecard.solver import Link
 from featsmith.steps.scorecard.terms import Source, by_fold
+from featsmith.steps.unencoded import unencoded
 from featsmith.table.schema import CATEGORICAL, NUMERIC, STRINGS, Variable
 
 MOST_ROWS = 200_000
@@ -39,7 +41,8 @@ class Scorecard(Step):
     For classes the score is the log-odds, one per class if there are more than two. `link="log"` multiplies the
     terms instead of adding them, for a target that is never negative. `link="identity"` on classes takes them as
     ordered, and gives one score. Unseen levels and gaps that training never had score no points, and curves are
-    flat outside the training range. It learns from at most 200,000 rows.
+    flat outside the training range.
+    Columns that encode the target are left out. It learns from at most 200,000 rows.
 
     >>> table = pl.DataFrame({"size": np.linspace(1, 9, 400), "town": ["a", "b"] * 200})
     >>> price = table["size"] * table["town"].replace_strict({"a": 10, "b": 20})
@@ -59,7 +62,9 @@ class Scorecard(Step):
     supervised = True
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Feature]:
-        used = self._used(columns, context)
+        joint = [name for entry in self._entries() for name in entry]
+        columns = unencoded(columns, [*self.named_columns(), *joint], context)
+        used = self._used([*columns, *map(context.column, joint)], context)
         if not used:
             return
         link: Link = "logit" if context.target.classes else "identity"
@@ -80,16 +85,18 @@ class Scorecard(Step):
         for outcome, suffix in enumerate(wanted):
             yield self._feature(self.name + suffix, terms, solution, outcome, context)
 
-    def _used(self, columns: list[Variable], context: FitContext) -> list[Variable]:
+    def _entries(self) -> Iterator[tuple[str, ...]]:
         for option, size in (("tables", None), ("slopes", 2), ("surfaces", 2)):
-            for entry in getattr(self, option):
+            for entry in checks.listed(getattr(self, option)):
                 if not isinstance(entry, tuple | list) or not entry or len(entry) != (size or len(entry)):
                     raise FeatsmithError(f"{option} takes a list of tuples such as [('a', 'b')], not {entry!r}.")
+                yield tuple(entry)
+
+    def _used(self, columns: list[Variable], context: FitContext) -> list[Variable]:
         for name in [x for x, _ in self.slopes] + [name for pair in self.surfaces for name in pair]:
             if context.column(name).kind not in NUMERIC:
                 raise FeatsmithError(f"Column {name!r} is not a number. Put it in `tables` instead.")
-        joint = [context.column(name) for entry in (*self.tables, *self.slopes, *self.surfaces) for name in entry]
-        used = list({column.id: column for column in (*columns, *joint)}.values())
+        used = list({column.id: column for column in columns}.values())
         for column in used:
             if column.kind not in self.accepts:
                 raise FeatsmithError(f"Column {column.name!r} is a time. Take its parts first, with DateParts.")

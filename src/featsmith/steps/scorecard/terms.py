@@ -75,11 +75,12 @@ class Source:
         return Key(is_missing(self.formula), pl.Series([0.0, 1.0]), (~self.present).astype(np.int32))
 
     def _quantiles(self, shares: Floats) -> Floats:
-        return self._sorted[np.round(shares * (len(self._sorted) - 1)).astype(int)]
+        return self._sorted.take(np.round(shares * (len(self._sorted) - 1)).astype(np.intp))
 
     def _trend(self) -> Floats:
         """What counts as a straight line, at the knots: the value itself, or its normal score if it is skewed."""
-        spread = self._sorted.std()
+        with np.errstate(over="ignore"):
+            spread = self._sorted.std()
         if len(self.knots) == 1 or not 0 < spread < np.inf:
             return np.zeros(len(self.knots))
         trend = (self.knots - self._sorted.mean()) / spread
