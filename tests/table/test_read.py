@@ -172,6 +172,7 @@ def test_small_tables(saved, content, columns):
         (CLEAN.replace("zip\n", "zip\n,,EUR,,\n"), "line 2 .* units"),
         ("name;n\nx;1.000,5\ny;2,25\nSumme;1.002,75\n", "line 4 looks like a totals row"),
         ("^a$,b\n2,x\n", "for a pattern"),
+        (CLEAN.replace("zip\n", "zip\n-,,-,,\n"), "line 2 .* units"),
         ("mass,length\nkg,m\n1,2\n3,4\n", "line 2 .* units"),
         (CLEAN.partition("\n")[2], "line 1 holds values"),
         ("Title\n\n" + CLEAN.replace("12.25", "late"), "'amount' holds numbers, but line 5 .* has 'late'"),
@@ -216,6 +217,15 @@ def test_leading_zeros_are_found_across_blocks_of_the_file(saved):
         filler = "x" * (BLOCK - len("\n" + "1,x\n" * 400 + "1,\n") + shift)
         path = saved("n,pad\n" + "1,x\n" * 400 + f"1,{filler}\n07,\n")
         assert read(path)["n"][-1] == "07"
+
+
+def test_json_composes_accents(saved):
+    assert read(saved('{"city": "Ko\\u0308ln"}\n', "rows.jsonl")).item() == "Köln"
+
+
+def test_a_streamed_file_warns_without_a_count(saved):
+    with pytest.warns(FeatsmithWarning, match="'amount' has values that are not numbers"):
+        assert scanned(saved(CLEAN.replace("12.25", "late")), invalid="missing")["amount"][1] is None
 
 
 def test_json_names_its_bad_line(saved):

@@ -23,6 +23,7 @@ from featsmith.table.values import (
     as_text,
     cause_of,
     check_invalid,
+    in_batches,
     misfit,
     missing_numbers,
     report_invalid,
@@ -79,7 +80,8 @@ def converting(column: pl.Expr, dtype: pl.DataType, field: Field, invalid: Inval
 
 def _convert_batch(series: pl.Series, field: Field, invalid: Invalid) -> pl.Series:
     try:
-        return convert(series, field, invalid).cast(dtype_of(field))
+        with in_batches():
+            return convert(series, field, invalid).cast(dtype_of(field))
     except InvalidValue as error:
         # The position within a batch would mislead.
         raise FeatsmithError(misfit(field, error.value, "a row", error.cause)) from None

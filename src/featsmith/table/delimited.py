@@ -19,15 +19,13 @@ from featsmith.table import plain
 from featsmith.table.convert import Frame
 from featsmith.table.layout import HEAD_ROWS, TAIL_ROWS, Row, find_header, refuse_totals, unnamed
 from featsmith.table.opening import Scratch, not_text
-from featsmith.table.source import Source
+from featsmith.table.source import COMPOSED, Source
 
 _SEPARATORS = [",", ";", "\t", "|"]
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 60, 30_000
 _LONGEST_FIELD = 1 << 26
 _HEAD_CELLS = 200_000
 _ROW = " row"
-# macOS stores an accent apart from its letter.
-_COMPOSED = pl.col(pl.String).str.normalize("NFC")
 
 
 class Delimited(Source):
@@ -67,7 +65,7 @@ class Delimited(Source):
             frame = frame.filter(_is_filled(frame.schema))
         frame = frame[[name for name in frame.columns if name not in self._unnamed or _has_text(frame[name])]]
         refuse_totals(self.path, frame.lazy(), frame.tail(TAIL_ROWS), lambda: self.place(frame.height - 1))
-        return frame if self._is_ascii else frame.with_columns(_COMPOSED)
+        return frame if self._is_ascii else frame.with_columns(COMPOSED)
 
     def stream(self) -> pl.LazyFrame:
         rows = self._regularly(lambda: self._scan({}))
@@ -75,7 +73,7 @@ class Delimited(Source):
         rows = rows.with_columns(_is_filled(rows.collect_schema()).alias(_ROW)).filter(_ROW).select(pl.nth(self._named))
         last = rows.with_row_index(_ROW).tail(TAIL_ROWS).collect(engine="streaming")
         refuse_totals(self.path, rows, last.drop(_ROW), lambda: self.place(last[_ROW][-1]))
-        return rows if self._is_ascii else rows.with_columns(_COMPOSED)
+        return rows if self._is_ascii else rows.with_columns(COMPOSED)
 
     def place(self, row: int) -> str:
         with closing(self._data()) as rows:
@@ -151,7 +149,11 @@ class Delimited(Source):
 
     def _is_complete(self, rows: pl.DataFrame | pl.LazyFrame) -> bool:
         """Polars fills a short line with nulls, as if its last fields were blank. Counting separators tells."""
-        if isinstance(rows, pl.DataFrame) and not rows.to_series(-1).has_nulls():
+        per_line = len(self._all_names) - 1
+        if isinstance(rows, pl.DataFrame) and (
+            not rows.to_series(-1).has_nulls()
+            or (not self._census.quoted and self._census.separators == rows.height * per_line)
+        ):
             return True
         within = pl.col(pl.String).str.count_matches(self._separator, literal=True).cast(pl.Int64)
         counts = [
@@ -160,7 +162,7 @@ class Delimited(Source):
             (pl.sum_horizontal(pl.lit(0), within).sum() if self._census.quoted else pl.lit(0)).alias("within"),
         ]
         lines, filled, in_values = rows.lazy().select(counts).collect(engine="streaming").row(0)
-        return self._census.separators - in_values in {count * (len(self._all_names) - 1) for count in (lines, filled)}
+        return self._census.separators - in_values in (lines * per_line, filled * per_line)
 
     def _regularise(self) -> None:
         copy, width = self._scratch.file(), len(self._all_names)

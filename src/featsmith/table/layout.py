@@ -57,8 +57,7 @@ def find_header(path: str, head: Sequence[Row], unit: str) -> Header:
             f"{path}: {unit} {header.number} holds values ({_shown(header)}) where the column names should be. "
             "Put a row of names above the data, or name the separator if that was mistaken."
         )
-    words = [cell for index in typed if (cell := _cell(below[0], index)) and cell.lower() not in MISSING_MARKS]
-    if len(below) > 1 and words and not any(map(_is_value, words)) and (len(words) > 1 or not _is_full(below[0], used)):
+    if len(below) > 1 and _is_units(below[0], used, typed):
         raise FeatsmithError(
             f"{path}: {unit} {below[0].number} ({_shown(below[0])}) looks like a row of units or a second header. "
             "Remove it, leaving one row of column names."
@@ -128,6 +127,15 @@ def _is_data(row: Row, typed: list[int]) -> bool:
     years = all(number.is_integer() and 1800 < number < 2200 for number in numbers)
     in_order = len(numbers) > 5 and (min(steps) > 0 or max(steps) < 0)
     return not (years or in_order or steps == {1} or numbers == [0])
+
+
+def _is_units(row: Row, used: set[int], typed: list[int]) -> bool:
+    """Words over the numbers, or a dash for "no unit" over some of them and nothing else."""
+    cells = [_cell(row, index) for index in typed]
+    if "-" in cells and {cell.strip() for cell in row.cells} == {"", "-"}:
+        return True
+    words = [cell for cell in cells if cell.lower() not in MISSING_MARKS]
+    return bool(words) and not any(map(_is_value, words)) and (len(words) > 1 or not _is_full(row, used))
 
 
 def _stand_in(index: int, names: list[str], below: Sequence[Row]) -> str:

@@ -20,7 +20,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from featsmith.errors import FeatsmithError, suggest
-from featsmith.table.source import Source
+from featsmith.table.source import COMPOSED, Source
 
 _UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -99,12 +99,12 @@ def open_source(
         from featsmith.table.delimited import Delimited
 
         return Delimited(name, file, separator, scratch, is_ascii)
-    return _json(name, file)
+    return Source(name, _json(name, file).with_columns(COMPOSED))
 
 
-def _json(name: str, file: Path) -> Source:
+def _json(name: str, file: Path) -> pl.LazyFrame:
     if _start_of(file).lstrip().startswith(b"["):
-        return Source(name, pl.read_json(file.read_bytes(), infer_schema_length=None).lazy())
+        return pl.read_json(file.read_bytes(), infer_schema_length=None).lazy()
     # Opened here, because Polars would take brackets in the path for a pattern.
     with file.open("rb") as lines:
         rows = pl.scan_ndjson(lines, infer_schema_length=None)
@@ -113,7 +113,7 @@ def _json(name: str, file: Path) -> Source:
     except pl.exceptions.PolarsError:
         _name_the_bad_line(name, file)
         raise
-    return Source(name, rows)
+    return rows
 
 
 def _name_the_bad_line(name: str, file: Path) -> None:

@@ -6,6 +6,9 @@ from typing import ClassVar
 
 import polars as pl
 
+# macOS stores an accent apart from its letter.
+COMPOSED = pl.col(pl.String).str.normalize("NFC")
+
 
 @dataclass
 class Source:

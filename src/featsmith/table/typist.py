@@ -1,5 +1,6 @@
 """Giving a file's raw columns their kinds: as found, as declared, or as a recipe learnt them."""
 
+import dataclasses
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -17,7 +18,8 @@ from featsmith.table.infer import Declared, as_clock, declared_time, infer_field
 from featsmith.table.schema import STRINGS, Field, Invalid
 from featsmith.table.source import Source
 from featsmith.table.spelling import ID_SIZE, LEVEL_MARKS
-from featsmith.table.values import InvalidValue, as_text, check_invalid, misfit, warn
+from featsmith.table.values import InvalidValue, as_text, check_invalid, in_batches, misfit, warn
+from featsmith.table.workers import each
 
 Marks = Sequence[str | float]
 
@@ -88,17 +90,19 @@ class Typist:
             raise FeatsmithError(f"{self.source.path} has no rows. Export it again.")
         given = self._options.get("decimal"), self._options.get("day_first")
         conventions = Conventions(*given, columns, self.source.point_is_usual, self.source.is_text)
-        decided = {}
+
+        def needed(series: pl.Series) -> Typed:
+            with self._naming_the_line(series, position):
+                return self._typed(series, conventions)
+
+        columns = [series for series in columns if series.name not in self._dropped]
+        strict = [series for series in columns if not self.replays or series.name in self._needed]
+        decided = {typed.field.name: typed for typed in each(needed, strict, max(map(len, strict), default=0))}
         for series in columns:
-            if series.name in self._dropped:
-                continue
-            if self.replays and series.name not in self._needed:
+            if series.name not in decided:
                 with suppress(FeatsmithError), warnings.catch_warnings(action="ignore", category=FeatsmithWarning):
                     decided[series.name] = self._typed(series, conventions)
-                continue
-            with self._naming_the_line(series, position):
-                decided[series.name] = self._typed(series, conventions)
-        return decided
+        return {series.name: decided[series.name] for series in columns if series.name in decided}
 
     def streamed(self, column: pl.Expr, position: pl.Expr, sample: pl.Series, decided: Typed | None) -> pl.Expr:
         """A lazy frame's column, read as its sample was."""
@@ -111,7 +115,7 @@ class Typist:
         dtype = pl.Float64() if field.value_type == "number" else decided.values.dtype
 
         def read_batch(batch: Sequence[pl.Series]) -> pl.Series:
-            with self._naming_the_line(batch[0], batch[1].item):
+            with self._naming_the_line(batch[0], batch[1].item), in_batches():
                 return self._values(batch[0], field).cast(dtype)
 
         return pl.map_batches([column, position], read_batch, dtype, is_elementwise=True)
@@ -135,7 +139,8 @@ class Typist:
 
     def _typed(self, series: pl.Series, conventions: Conventions) -> Typed:
         name, declared = series.name, self._kinds.get(series.name)
-        learnt = conventions.learnt = self._learnt.get(name)
+        if learnt := self._learnt.get(name):
+            conventions = dataclasses.replace(conventions, learnt=learnt)
         marks = (*(learnt.missing if learnt else ()), *self._marks(name))
         given = series
         if marks and series.dtype == pl.String:

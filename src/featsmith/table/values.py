@@ -7,7 +7,9 @@ them whatever is left.
 import json
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
@@ -20,6 +22,7 @@ Reader = Callable[[Any], Any]
 # What a strict reader raises. A ValueError's message, if it has one, says more about the cause.
 UNREADABLE = (ValueError, TypeError, OverflowError)
 
+_IN_BATCHES = ContextVar("in_batches", default=False)
 _HOLDS = {"number": "numbers", "flag": "flags (true or false)", "time": "dates"}
 
 
@@ -53,7 +56,20 @@ def tolerates(field: Field, invalid: Invalid, value: Any) -> bool:
     return damaged or "missing" in (invalid, field.invalid)
 
 
+@contextmanager
+def in_batches() -> Iterator[None]:
+    """A batch's count would mislead, so here a column's warning is one fixed sentence, which Python shows once."""
+    token = _IN_BATCHES.set(True)
+    try:
+        yield
+    finally:
+        _IN_BATCHES.reset(token)
+
+
 def report_invalid(field: Field, count: int, example: Any = None) -> None:
+    if _IN_BATCHES.get():
+        warn(f"Column {field.name!r} has values that are not {_HOLDS[field.kind]} and count as missing.")
+        return
     such_as = "" if example is None else f", such as {example!r:.80},"
     warn(f"Column {field.name!r}: {count:,} value(s){such_as} are not {_HOLDS[field.kind]} and count as missing.")
 
