@@ -62,7 +62,8 @@ class Selector:
 
     def __repr__(self) -> str:
         if self.rule in ("|", "&", "-"):
-            return f"({self.parts[0]!r} {self.rule} {self.parts[1]!r})"
+            sides = (f"({part!r})" if part.rule in ("|", "&", "-") else repr(part) for part in self.parts)
+            return f" {self.rule} ".join(sides)
         if self.rule == "names":
             return repr(list(self.parts))
         return f"fs.{self.rule}({', '.join(map(repr, self.parts))})"
