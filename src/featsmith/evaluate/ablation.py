@@ -1,6 +1,5 @@
 """What is lost when a recipe is refitted without each step, or without each source column."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal, Unpack
 
@@ -10,7 +9,7 @@ from sklearn.base import clone
 from featsmith.backends.polars.rows import PolarsRows
 from featsmith.errors import FeatsmithError
 from featsmith.evaluate.candidate import Candidate
-from featsmith.evaluate.experiment import Experiment, Options, Run
+from featsmith.evaluate.experiment import Experiment, Job, Options, Run
 from featsmith.evaluate.intervals import across_folds, interval_text
 from featsmith.evaluate.results import Result, figure
 from featsmith.formula.nodes import Column
@@ -40,37 +39,35 @@ def ablate(
     if by == "step" and candidate.search is not None:
         raise FeatsmithError("AutoFeatures has no fixed steps to take out. Pass its recipe_, or by='column'.")
     table = experiment.table_for(candidate.recipe)
-    whole = experiment.run("the whole recipe", candidate, table)
-    variants = _without_steps(candidate, table) if by == "step" else _without_columns(candidate, table, whole)
-    rows, failures = [], []
-    for name, lesser, rows_left in variants:
-        try:
-            run = experiment.run(f"without {name}", lesser, rows_left)
-        except FeatsmithError as error:
-            failures.append(f"Without {name}, the recipe does not run. {error}")
-            rows.append({"without": name} | dict.fromkeys(("score", "lost", "low", "high")) | {"verdict": "needed"})
+    failures: dict[str, FeatsmithError] = {}
+    whole = experiment.run({"whole": (candidate, table)}, failures.__setitem__).get("whole")
+    if whole is None:
+        raise failures["whole"]
+    jobs = _without_steps(candidate, table) if by == "step" else _without_columns(candidate, table, whole)
+    runs, rows = experiment.run(jobs, failures.__setitem__), list[dict[str, Any]]()
+    for name in jobs:
+        if (run := runs.get(name)) is None:
+            rows.append({"without": name, **dict.fromkeys(("score", "lost", "low", "high")), "verdict": "needed"})
             continue
         lost = across_folds(experiment.held_out, experiment.splits, run.predictions, whole.predictions)
         figures = {"score": run.score, "lost": lost.gain, "low": lost.low, "high": lost.high}
         rows.append({"without": name, **figures, "verdict": _VERDICTS[lost.verdict]})
     heading = f"Held-out {experiment.description()}. The whole recipe scores {figure(whole.score)}."
-    return Ablation(heading, whole.score, rows, (*failures, *experiment.all_notes(whole)))
+    reasons = [f"Without {name}, the recipe does not run. {error}" for name, error in failures.items()]
+    return Ablation(heading, whole.score, rows, (*reasons, *experiment.all_notes(whole)))
 
 
-def _without_steps(candidate: Candidate, table: TrainingTable) -> Iterator[tuple[str, Candidate, TrainingTable]]:
-    steps = candidate.recipe.named_steps
+def _without_steps(candidate: Candidate, table: TrainingTable) -> dict[str, Job]:
+    steps, jobs = candidate.recipe.named_steps, {}
     for name in steps:
         rest = clone(candidate.recipe).set_params(steps=[step for other, step in steps.items() if other != name])
-        yield name, replace(candidate, recipe=rest), table
+        jobs[name] = replace(candidate, recipe=rest), table
+    return jobs
 
 
-def _without_columns(
-    candidate: Candidate, table: TrainingTable, whole: Run
-) -> Iterator[tuple[str, Candidate, TrainingTable]]:
+def _without_columns(candidate: Candidate, table: TrainingTable, whole: Run) -> dict[str, Job]:
     needed = set(whole.needed())
-    for variable in table.inputs:
-        if variable.name in needed:
-            yield variable.name, candidate, _made_constant(table, variable)
+    return {v.name: (candidate, _made_constant(table, v)) for v in table.inputs if v.name in needed}
 
 
 def _made_constant(table: TrainingTable, variable: Variable) -> TrainingTable:

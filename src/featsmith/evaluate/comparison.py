@@ -40,13 +40,13 @@ def compare(recipes: Any, X: Any, y: Any, **options: Unpack[Options]) -> "Compar
     [None, 'better']
     """
     experiment = Experiment(_by_name(recipes), X, y, **options)
-    runs = {BASELINE: experiment.run("the baseline", experiment.baseline)}
-    for name, candidate in experiment.candidates.items():
-        try:
-            runs[name] = experiment.run(name, candidate)
-        except FeatsmithError as error:
-            raise FeatsmithError(f"In the recipe {name!r}: {error}") from None
-    return Comparison(experiment, runs)
+    candidates = {BASELINE: experiment.baseline, **experiment.candidates}
+    jobs = {name: (candidate, experiment.table_for(candidate.recipe)) for name, candidate in candidates.items()}
+    return Comparison(experiment, experiment.run(jobs, _blame))
+
+
+def _blame(name: str, error: FeatsmithError) -> None:
+    raise FeatsmithError(f"In the recipe {name!r}: {error}") from None
 
 
 def _by_name(recipes: Any) -> dict[str, Any]:

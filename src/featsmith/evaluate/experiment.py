@@ -1,6 +1,6 @@
 """Candidates that are refitted whole inside each of the same folds."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from dataclasses import replace
@@ -34,6 +34,8 @@ _ROWS_FOR_TRAINING_SCORE = 10_000
 # Folds run side by side, unless that would take too much memory.
 _MOST_THREADS = 4
 _MOST_VALUES_FOR_THREADS = 10_000_000
+
+Job = tuple[Candidate, TrainingTable]
 
 
 class Options(TypedDict, total=False):
@@ -104,13 +106,11 @@ class Experiment:
         recipes = [candidate.recipe for candidate in candidates.values()]
         roles = agreed(recipes, group=options.get("group"), time=options.get("time"), task=options.get("task"))
         roles["task"] = roles["task"] or task_for(model, options.get("metric"))
-        self._kinds = options.get("kinds")
-        self.candidates = {
-            n: replace(c, recipe=with_roles(c.recipe, roles, self._kinds)) for n, c in candidates.items()
-        }
+        kinds = options.get("kinds") or {}
+        self.candidates = {n: replace(c, recipe=with_roles(c.recipe, roles, kinds)) for n, c in candidates.items()}
         # Whatever a recipe declares about a column is a fact that the baseline may use too.
         declared = {name: kind for recipe in recipes for name, kind in (recipe.kinds or {}).items()}
-        plain = with_roles(Recipe(), roles, {**declared, **(self._kinds or {})})
+        plain = with_roles(Recipe(), roles, {**declared, **kinds})
         self.baseline = Candidate(plain, model, self.seed, scale=True)
 
         self._source = Source(X, y, as_names(options.get("drop")), plain)
@@ -133,20 +133,31 @@ class Experiment:
         strings = any(not self._source.frame[name].dtype.is_numeric() for name in reread)
         return self._source.typed(recipe) if strings or recipe.kinds != self.baseline.recipe.kinds else self.table
 
-    def run(self, name: str, candidate: Candidate, table: TrainingTable | None = None) -> Run:
-        score = partial(self._fold, candidate, table or self.table_for(candidate.recipe))
-        side_by_side = candidate.search is None and suits_threads(candidate.model) and self._suits_threads
-        pool = ThreadPoolExecutor(min(pl.thread_pool_size(), _MOST_THREADS))
-        folds = []
-        announce(f"Cross-validating {name}", 0, len(self.splits))
+    def run(self, jobs: Mapping[str, Job], failed: Callable[[str, FeatsmithError], None]) -> dict[str, Run]:
+        """Each job on every fold. One that cannot run has no result, and is reported to `failed`, which may raise."""
+        side_by_side = len(self.y) * len(self.table.inputs) <= _MOST_VALUES_FOR_THREADS and all(
+            candidate.search is None and suits_threads(candidate.model) for candidate, _ in jobs.values()
+        )
+        pool, runs = ThreadPoolExecutor(min(pl.thread_pool_size(), _MOST_THREADS)), {}
         with steadily() if side_by_side else nullcontext(), noting(self.notes):
             try:
-                for fold in pool.map(score, self.splits) if side_by_side else map(score, self.splits):
-                    folds.append(fold)
-                    announce(f"Cross-validating {name}", len(folds), len(self.splits))
+                each: Any = pool.map if side_by_side else map
+                started = {name: each(partial(self._fold, *job), self.splits) for name, job in jobs.items()}
+                for done, (name, folds) in enumerate(started.items()):
+                    try:
+                        runs[name] = self._collect(folds, done, len(jobs))
+                    except FeatsmithError as error:
+                        failed(name, error)
             finally:
                 pool.shutdown(cancel_futures=True)
-        return Run(*zip(*folds, strict=True))
+        return runs
+
+    def _collect(self, folds: Iterator[tuple[Any, ...]], jobs_done: int, jobs: int) -> Run:
+        finished = []
+        for done in range(len(self.splits)):
+            announce("Cross-validating", jobs_done * len(self.splits) + done, jobs * len(self.splits))
+            finished.append(next(folds))
+        return Run(*zip(*finished, strict=True))
 
     def _fold(self, candidate: Candidate, table: TrainingTable, split: Split) -> tuple[Any, ...]:
         """An entry for each field of Run."""
@@ -163,10 +174,6 @@ class Experiment:
             [variable.name for variable in trained.program.inputs],
             predicted,
         )
-
-    @property
-    def _suits_threads(self) -> bool:
-        return len(self.y) * len(self.table.inputs) <= _MOST_VALUES_FOR_THREADS
 
     @cached_property
     def held_out(self) -> list[HeldOut]:

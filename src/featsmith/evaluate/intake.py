@@ -116,7 +116,7 @@ def notes_on_rows(table: TrainingTable, splits: Splits) -> list[str]:
         if crossing:
             notes.append(f"These splits test {count(crossing, 'row')} with a copy in training, so memorising pays.")
         elif repeats > _FEW_REPEATS * len(copies):
-            notes.append(f"The table has {count(repeats, 'repeated row')}. No test row has a copy in training.")
+            notes.append(f"Despite {count(repeats, 'repeated row')}, no test row has a copy in training.")
     return notes
 
 
