@@ -131,8 +131,10 @@ class Design:
 
     def _learn_medians(self, features: pl.DataFrame, empty: list[int]) -> None:
         """A column without gaps needs one only in case, and so gets that of a few hundred rows."""
-        some, columns = features.gather_every(features.height // _ROWS_FOR_MEDIAN + 1), features.get_columns()
+        columns = features.get_columns()
         if self._single:
+            # By position, since `gather_every` plans a query, which is slow on a wide frame.
+            some = features[np.arange(0, features.height, features.height // _ROWS_FOR_MEDIAN + 1)]
             self._fills = np.median(self._block(some.get_columns(), some.height, len(self._single)), axis=0)
         for at in set(self._with_gaps).difference(empty):
             self._fills[at] = np.nanmedian(self._numbers(columns, self._single[at]))
