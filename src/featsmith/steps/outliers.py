@@ -49,7 +49,7 @@ def fences(
     low, high = _by_rule(rows, values, rule, width, shares)
     only = _only_inliers(rows, values, low, high) if rule == "zscore" else np.where(low == high, low, np.nan)
     if len(flat := np.flatnonzero(~np.isnan(only))):
-        others = [where(values[index].not_equal(only[index]), values[index], None) for index in flat]
+        others = [where(values[index].not_equal(only[index]), values[index], None) for index in flat.tolist()]
         other_low, other_high = _by_rule(rows, others, rule, width, shares)
         low[flat], high[flat] = np.minimum(other_low, only[flat]), np.maximum(other_high, only[flat])
     low, high = np.where(np.isfinite(low), low, -_NO_FENCE), np.where(np.isfinite(high), high, _NO_FENCE)

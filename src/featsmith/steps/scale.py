@@ -58,7 +58,7 @@ def _mean_and_deviation(rows: Rows, values: Sequence[Formula]) -> tuple[Floats, 
     mean, deviation = rows.summarise(values, "mean", "std")
     # The mean of a constant column is off by rounding, which its tiny deviation would blow up.
     if len(doubtful := np.flatnonzero(deviation <= 1e-9 * np.abs(mean))):
-        low, high = rows.summarise([values[index] for index in doubtful], "min", "max")
+        low, high = rows.summarise([values[index] for index in doubtful.tolist()], "min", "max")
         constant = doubtful[low == high]
         mean[constant], deviation[constant] = low[low == high], 0.0
     return mean, deviation

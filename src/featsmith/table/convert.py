@@ -117,7 +117,7 @@ def _numbers(series: pl.Series, field: Field, invalid: Invalid) -> pl.Series:
         numbers = _by_value(series, field, invalid)
     if field.missing and (sentinels := missing_numbers(field)):
         numbers = numbers.set(numbers.is_in(sentinels).fill_null(False), None)
-    if dtype.is_integer():
+    if dtype is not pl.Float64 and dtype.is_integer():
         return numbers
     total: Any = numbers.sum()
     return numbers if total - total == 0 else shortcuts.finite(numbers)

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from featsmith.table.workers import LONG, blocks, empty, take
+from featsmith.table.workers import LONG, ROWS_IN_CACHE, blocks, empty, take
 
 _SAMPLED_ROWS = 16_000
 _SEATS = 2**16
@@ -33,14 +33,18 @@ def encode(strings: pl.Series) -> tuple[NDArray[np.uint16], pl.Series] | None:
 def _codes(hashes: NDArray[np.uint64], attempt: int) -> tuple[NDArray[np.uint16], NDArray[np.intp]] | None:
     """The codes, and a row that has each. Sampled values take seats by 16 of their bits, and the rest try again."""
     if len(hashes) <= _SAMPLED_ROWS:
-        _, members, inverse = np.unique(hashes, return_index=True, return_inverse=True)
+        distinct, inverse = np.unique(hashes, return_inverse=True)
+        members = np.empty(len(distinct), np.intp)
+        members[inverse] = np.arange(len(hashes))
         return inverse.astype(np.uint16), members
     if attempt == 3:
         return None
 
     def seats_of(some: NDArray[np.uint64]) -> NDArray[np.int64]:
         bits = some << np.uint64(16 * attempt) if attempt else some
-        return np.right_shift(bits, np.uint64(48), out=empty(len(some), np.uint64)).view(np.int64)
+        seats = empty(len(some), np.int64)
+        np.right_shift(bits, np.uint64(48), out=seats.view(np.uint64))
+        return seats
 
     sampled = np.arange(0, len(hashes), -(-len(hashes) // _SAMPLED_ROWS) | 1)
     code_at, seats, places = np.zeros(_SEATS, np.uint16), seats_of(hashes[sampled]), np.arange(len(sampled))
@@ -53,7 +57,7 @@ def _codes(hashes: NDArray[np.uint64], attempt: int) -> tuple[NDArray[np.uint16]
     hash_at = np.full(_SEATS, hashes[members[0]])
     code_at[seats], hash_at[seats] = np.arange(len(members)), hashes[members]
     codes, unseated = empty(len(hashes), np.uint16), []
-    for block in blocks(len(hashes)):
+    for block in blocks(len(hashes), 2 * ROWS_IN_CACHE):
         seats = seats_of(hashes[block])
         code_at.take(seats, out=codes[block], mode="wrap")
         unseated.append(block.start + np.flatnonzero(take(hash_at, seats) != hashes[block]))

@@ -123,7 +123,9 @@ def _from_pandas(table: Any, wanted: set[str] | None) -> pl.DataFrame:
     for alike in by_dtype.values():
         if len(alike) > 3:
             block = np.asfortranarray((table if len(alike) == len(names) else table.take(alike, axis=1)).to_numpy())
-            series |= {position: _from_numpy(names[position], block[:, at]) for at, position in enumerate(alike)}
+            # Likewise, a slice of one long series costs less than a series of its own.
+            whole, rows = _from_numpy("", block.ravel("F"), nan_to_null=True), len(block)
+            series |= {at: whole.slice(index * rows, rows).alias(names[at]) for index, at in enumerate(alike)}
     labels = table.columns if table.columns.is_unique else None
     rest = [position for position in positions if position not in series]
     named = [(names[at], table.iloc[:, at] if labels is None else table[labels[at]]) for at in rest]
@@ -131,10 +133,11 @@ def _from_pandas(table: Any, wanted: set[str] | None) -> pl.DataFrame:
     return pl.DataFrame([series[position] for position in positions] or None, height=len(table))
 
 
-def _from_numpy(name: str, values: NDArray[Any]) -> pl.Series:
+def _from_numpy(name: str, values: NDArray[Any], nan_to_null: bool = False) -> pl.Series:
     if values.dtype.kind == "f" and values.dtype.itemsize not in (4, 8):
         values = values.astype(np.float64)
-    return pl.Series(name, values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("=")))
+    native = values if values.dtype.isnative else values.astype(values.dtype.newbyteorder("="))
+    return pl.Series(name, native, nan_to_null=nan_to_null)
 
 
 def to_series(name: str, column: Any) -> pl.Series:

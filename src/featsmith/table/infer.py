@@ -103,7 +103,7 @@ def _pinned_kind(dtype: pl.Categorical) -> Kind:
 def _numeric(series: pl.Series, field: Field, label: bool = False) -> Field:
     """Numbers, unless they are only 0 and 1, ids, or all missing. The first value rules that out for most floats."""
     first: Any = series[0] if len(series) else None
-    if not series.dtype.is_integer():
+    if type(first) is float or not series.dtype.is_integer():
         if first not in _FLAG_LIKE and first - first == 0:
             return field
         series = convert(series, field)

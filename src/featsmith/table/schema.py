@@ -16,7 +16,7 @@ STRINGS: tuple[Kind, ...] = ("category", "ordered", "address", "text")
 ALL_KINDS: tuple[Kind, ...] = (*NUMERIC, *STRINGS, "time")
 
 
-class Field(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+class Field(msgspec.Struct, frozen=True, gc=False, omit_defaults=True, forbid_unknown_fields=True):
     """A column's name and kind, with what it takes to read later values the same way."""
 
     name: str
@@ -52,7 +52,7 @@ class Field(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fiel
         return "string"
 
 
-class Variable(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+class Variable(msgspec.Struct, frozen=True, gc=False, forbid_unknown_fields=True):
     """A column at one point of a recipe. Its name may be taken over by a later step; its id never is."""
 
     id: str

@@ -53,7 +53,15 @@ def distinct(series: pl.Series) -> pl.Series:
 
 
 def untidy(series: pl.Series, field: Field) -> pl.Series:
-    """The distinct strings that reading them as levels might change."""
+    """The distinct strings that reading them as levels might change, and perhaps a few others."""
+    if series.dtype != pl.String:
+        series = distinct(series)
+    elif len(series) < 2 * _SAMPLE:
+        series = series.unique()
+    elif (coded := dictionary.encode(series)) is not None:
+        series = coded[1]
+    if len(series) <= _SAMPLE:
+        return series
     text = pl.first()
     length = text.str.len_bytes()
     suspect = (text.str.strip_chars().str.len_bytes() != length) | (length == 0) | text.str.ends_with(".0")
@@ -61,10 +69,6 @@ def untidy(series: pl.Series, field: Field) -> pl.Series:
         suspect |= text.is_in([as_text(mark) for mark in field.missing])
     if field.digits:
         suspect |= length < field.digits
-    if series.dtype != pl.String:
-        series = distinct(series)
-    elif (coded := dictionary.encode(series)) is not None:
-        series = coded[1]
     return streamed(series, text.filter(suspect).unique())
 
 

@@ -15,7 +15,7 @@ LONG = 50_000
 LARGE = 20_000
 
 # Smaller blocks would fit a nearer cache, but threads would then spend the gain on handing over the interpreter.
-_ROWS_IN_CACHE = 250_000
+ROWS_IN_CACHE = 125_000
 _THREADS = pl.thread_pool_size()
 _HELPERS = ThreadPoolExecutor(max(_THREADS - 1, 1), "featsmith")
 
@@ -56,7 +56,7 @@ def each(function: Callable[[_Item], _Result], items: Sequence[_Item], rows: int
     return results
 
 
-def blocks(rows: int, most: int = _ROWS_IN_CACHE) -> list[slice]:
+def blocks(rows: int, most: int = ROWS_IN_CACHE) -> list[slice]:
     """Even runs of up to `most` rows, as many for each thread."""
     threads = _THREADS if rows >= LONG else 1
     count = -(-rows // (most * threads)) * threads
@@ -65,7 +65,7 @@ def blocks(rows: int, most: int = _ROWS_IN_CACHE) -> list[slice]:
 
 def rows_in_cache(columns: int) -> int:
     """For `blocks` of so many columns side by side. Never so few rows that handling each column would dominate."""
-    return max(_ROWS_IN_CACHE // columns, 2_000)
+    return max(ROWS_IN_CACHE // columns, 2_000)
 
 
 def stacked(columns: Sequence[NDArray[np.float64]], rows: slice) -> NDArray[np.float64]:
@@ -89,7 +89,7 @@ def take(table: NDArray[Any], positions: NDArray[np.integer[Any]]) -> NDArray[An
         return table.take(positions)
     found = empty(len(positions), table.dtype)
     # "wrap" spares a buffer. NumPy first widens narrow positions, which in blocks stays within the cache.
-    step = len(positions) if positions.dtype == np.intp else _ROWS_IN_CACHE
+    step = len(positions) if positions.dtype == np.intp else 2 * ROWS_IN_CACHE
     for start in range(0, len(positions), step):
         table.take(positions[start : start + step], out=found[start : start + step], mode="wrap")
     return found

@@ -5,6 +5,7 @@ the blocks. The other operations take whole columns, and threads share the assig
 """
 
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,10 @@ from featsmith.backends.polars.values import (
     series,
 )
 from featsmith.backends.program import Assignment
-from featsmith.formula.nodes import Call, Column, Formula, ValueType, column_ids, walk
+from featsmith.formula.nodes import Call, Column, Formula, ValueType, column_ids, depth_of, walk
 from featsmith.table.convert import dtype_of
 from featsmith.table.schema import Variable
-from featsmith.table.workers import LONG, blocks, each, empty
+from featsmith.table.workers import LONG, ROWS_IN_CACHE, blocks, each, empty
 
 _ARITHMETIC = frozenset({*UFUNCS, "power", "modulo", "sin", "cos", "probit", "clip", "weighted_sum", "interpolate"})
 # As arguments of arithmetic, these too can only read and give numbers.
@@ -116,7 +117,9 @@ class Batch(Evaluator):
                     if np.isnan(result.min()):
                         with_gaps.add(assignment.id)
 
-        each(run, blocks(self.rows) if assignments else [], self.rows)
+        # A step or two of arithmetic needs no temporaries, which leaves room for more rows.
+        simple = all(depth_of(a.formula) <= 4 for a in assignments) and len(assignments) <= 2 * len(set(chain(*reads)))
+        each(run, blocks(self.rows, ROWS_IN_CACHE * (1 + simple)) if assignments else [], self.rows)
         for id, result in results.items():
             self.cells[id].complete, self.cells[id].value = id not in with_gaps, kept(result)
 

@@ -54,10 +54,13 @@ UFUNCS: dict[str, np.ufunc] = {
 
 def odd_extension(function: np.ufunc, value: Value, out: Any) -> Any:
     """sign(a) × function(|a|) in fewer passes, for a function that is 0 at 0 and positive above."""
-    floats = numbers(value)
-    if not np.fmin.reduce(floats, axis=None, initial=0.0) < 0:
-        return apply(function, floats, out=out)
-    return apply(np.copysign, apply(function, apply(np.abs, kept(floats))), floats, out=out)
+    floats = kept(numbers(value))
+    if not np.ndim(floats) or not (floats[:100] < 0).any():
+        # The guess is checked afterwards, when the numbers are in the cache.
+        guess = apply(function, floats, out=out)
+        if not np.fmin.reduce(floats, axis=None, initial=0.0) < 0:
+            return guess
+    return apply(np.copysign, apply(function, apply(np.abs, floats)), floats, out=out)
 
 
 def _power(base: Value, exponent: Value) -> Any:
@@ -128,7 +131,7 @@ def _comparison(compare: np.ufunc) -> Callable[[Value, Value], Flags]:
             same = _through_polars(lambda a, b: (a == b).cast(pl.Int8), left, right)
             return flags(same) if compare is np.equal else _not(same)
         a, b = numbers(left), numbers(right)
-        true = compare(a, b)
+        true = compare(a, b, out=empty(a.size, np.bool_) if np.ndim(a) else None)
         missing = _either(gaps(a), None if isinstance(b, float) and b == b else gaps(b))
         if missing is None:
             return Flags(true)
@@ -170,7 +173,7 @@ def _coalesce(*options: Value) -> Value:
     return reduce(_filled, options)
 
 
-def _filled(value: Value, fill: Value) -> Value:
+def _filled(value: Value, fill: Value) -> Any:
     if isinstance(value, pl.Series):
         if not value.has_nulls():
             return value
@@ -194,7 +197,7 @@ def _is_constant(value: Coded) -> bool:
     return len(value.levels) == 1 and not value.codes.any()
 
 
-def _where(condition: Value, then: Value, otherwise: Value) -> Value:
+def _where(condition: Value, then: Value, otherwise: Value) -> Any:
     true = flags(condition).true
     if not np.ndim(true):
         return then if true else otherwise

@@ -139,7 +139,7 @@ def first_folds(runs: NDArray[np.uint32], folds: int, seed: int) -> NDArray[np.u
     """Each run of `folds` rows is dealt out once, from this start: even, random, and a function of position alone."""
     mixed = (runs + np.uint32((seed * 0x632BE5AB + 1) % 2**32)) * np.uint32(0x9E3779B1)
     mixed = ((mixed ^ (mixed >> np.uint32(15))) * np.uint32(0x85EBCA6B)) >> np.uint32(13)
-    return mixed - mixed // np.uint32(folds) * np.uint32(folds)
+    return np.asarray(mixed - mixed // np.uint32(folds) * np.uint32(folds))
 
 
 def chosen_rows(rows: int, at_most: int, seed: int) -> pl.Series:

@@ -38,7 +38,7 @@ def assign_siblings(cells: dict[str, Cell], rows: int, assignments: Sequence[Ass
 
 
 def _describe(node: Call, cells: dict[str, Cell], shape: list[Any], leaves: list[Any]) -> bool:
-    """Note a formula's operations in `shape`, and its cells and constants in `leaves`. False if it is of no use here."""
+    """Note a formula's operations in `shape`, and its cells and constants in `leaves`. False if it does not suit."""
     if node.op not in _WITHOUT_TABLES:
         return False
     shape += node.op, len(node.args)

@@ -11,7 +11,7 @@ from featsmith.backends.polars.operations import apply
 from featsmith.backends.polars.values import FEW, Bools, Coded, Flags, Positions, Value, coded, numbers
 from featsmith.backends.statistics import Floats
 from featsmith.formula.nodes import Scalar, plain
-from featsmith.table.workers import blocks, take
+from featsmith.table.workers import blocks, empty, take
 
 _EDGES_TO_COMPARE = 32
 _ROWS_FOR_NUMPY_SEARCH = 4_000
@@ -94,7 +94,8 @@ def joint_codes(keys: Sequence[Coded]) -> Positions:
     if len(keys) == 1:
         return keys[0].codes
     cells = math.prod(len(key.levels) + 1 for key in keys)
-    joint = keys[0].codes.astype(np.uint16 if cells < 2**16 else np.uint32 if cells < 2**32 else np.int64)
+    joint = empty(len(keys[0].codes), np.uint16 if cells < 2**16 else np.uint32 if cells < 2**32 else np.int64)
+    joint[:] = keys[0].codes
     for key in keys[1:]:
         joint *= len(key.levels) + 1
         np.add(joint, key.codes, out=joint, casting="unsafe")
@@ -128,7 +129,7 @@ class IsIn:
             codes = np.flatnonzero(value.levels.is_in(texts).to_numpy()).tolist()
         codes += [missing] * (None in self._values)
         if len(codes) == 1:
-            return Flags(value.codes == codes[0])
+            return Flags(np.equal(value.codes, codes[0], out=empty(len(value.codes), np.bool_)))
         members = np.zeros(missing + 2, bool)
         members[codes] = True
         return Flags(take(members, value.codes))
@@ -140,10 +141,11 @@ def search(edges: Any, values: Any, side: Any) -> Positions:
         return np.asarray(edges.searchsorted(values, side))
     if len(edges) > _EDGES_TO_COMPARE:
         return pl.Series(edges).search_sorted(pl.Series(values), side).to_numpy()
-    positions = np.full(len(values), len(edges), np.uint8)
+    positions, before = empty(len(values), np.uint8), np.less if side == "right" else np.less_equal
     for block in blocks(len(values)):
-        for edge in edges:
-            positions[block] -= (values[block] < edge if side == "right" else values[block] <= edge).view(np.uint8)
+        sides = empty(len(edges) * (block.stop - block.start), np.bool_).reshape(len(edges), block.stop - block.start)
+        before(values[block], edges[:, None], out=sides).view(np.uint8).sum(0, np.uint8, out=positions[block])
+    np.subtract(np.uint8(len(edges)), positions, out=positions)
     return positions
 
 

@@ -52,7 +52,7 @@ def _whole(unit: int, times: pl.Series) -> NDArray[np.int64]:
     """Whole units since 1970. A missing time counts as the latest."""
     micros = times.to_physical()
     known = (micros.fill_null(micros.max() or 0) if micros.has_nulls() else micros).to_numpy()
-    return np.floor_divide(known, unit, out=empty(len(known), np.int64))
+    return np.asarray(np.floor_divide(known, unit, out=empty(len(known), np.int64)))
 
 
 def _with_gaps(parts: NDArray[np.float64], times: pl.Series) -> NDArray[np.float64]:

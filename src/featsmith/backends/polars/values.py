@@ -14,8 +14,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from featsmith.backends.statistics import Floats
+from featsmith.formula.nodes import plain
 from featsmith.table.dictionary import encode
-from featsmith.table.workers import LARGE, LONG, take
+from featsmith.table.workers import LARGE, LONG, empty, take
 
 Bools = NDArray[np.bool_]
 Positions = NDArray[np.integer[Any]]
@@ -58,7 +59,7 @@ class Coded:
 
     @cached_property
     def code_of(self) -> dict[str, int]:
-        return {level: code for code, level in enumerate(self.levels)}
+        return {level: code for code, level in enumerate(plain(self.levels))}
 
     @cached_property
     def enum(self) -> pl.Enum:
@@ -167,11 +168,12 @@ def _coded_strings(strings: pl.Series) -> Coded:
     dtype = strings.dtype
     if isinstance(dtype, pl.Enum):
         return _from_physical(strings, dtype.categories)
-    if len(strings) <= FEW:
+    if len(strings) <= 6 * FEW:
         texts = strings.to_list()
-        code_of = {text: code for code, text in enumerate(dict.fromkeys(t for t in texts if t is not None))}
-        codes = np.array([code_of.get(text, len(code_of)) for text in texts], np.uint16)
-        return Coded(codes, pl.Series(list(code_of), dtype=pl.String))
+        distinct = [text for text in dict.fromkeys(texts) if text is not None]
+        code_of = {text: code for code, text in enumerate([*distinct, None])}
+        codes = np.fromiter(map(code_of.__getitem__, texts), np.uint16, len(texts))
+        return Coded(codes, pl.Series(distinct, dtype=pl.String))
     if isinstance(dtype, pl.Categorical):
         # Its dictionary may be shared with other columns, and far larger than this one needs.
         levels = strings.unique().drop_nulls()
@@ -214,12 +216,17 @@ def series(value: Value, rows: int, dtype: pl.DataType | None = None, name: str 
         return pl.DataFrame(value).to_struct(name)
     else:
         result = pl.Series(name, column_of_numbers(value, rows), nan_to_null=True)
-    return result if dtype is None or result.dtype == dtype else result.cast(dtype)
+    return result if dtype is None or dtype == result.dtype else result.cast(dtype)
 
 
 def _decoded(value: Coded, levels: pl.Series, dtype: pl.DataType) -> pl.Series:
-    if len(levels) <= FEW:
-        entries = pl.Series([*levels.to_list(), None], dtype=dtype, strict=False)
-    else:
+    if len(levels) > FEW:
         entries = levels.cast(dtype, strict=False).extend_constant(None, 1).rechunk()
-    return entries.gather(pl.Series(value.codes))
+    else:
+        texts = [*levels.to_list(), None]
+        if len(value.codes) <= FEW:
+            return pl.Series([texts[code] for code in value.codes.tolist()], dtype=dtype, strict=False)
+        entries = pl.Series(texts, dtype=pl.String).cast(dtype, strict=False)
+    indices = empty(len(value.codes), np.uint32)
+    indices[:] = value.codes
+    return entries[pl.Series(indices)]
