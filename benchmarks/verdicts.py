@@ -62,7 +62,7 @@ def simulated(seed: int, truth: str, classes: bool) -> tuple[pl.DataFrame, np.nd
 
 def corrected_t_test_says_better(gains: np.ndarray) -> bool:
     error = np.sqrt((1 / len(gains) + 1 / (FOLDS - 1)) * gains.var(ddof=1))
-    return gains.mean() > stats.t.ppf(0.975, len(gains) - 1) * error
+    return bool(gains.mean() > stats.t.ppf(0.975, len(gains) - 1) * error)
 
 
 def said_better(change: Change, seed: int) -> dict[str, bool]:

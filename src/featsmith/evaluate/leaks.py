@@ -189,9 +189,8 @@ def _equal_terms(columns: dict[str, Floats], y: Floats, tolerance: float) -> dic
                 unexplained - np.outer(direction, direction @ unexplained),
             )
             chosen.append(best)
-            signs: Floats = np.round(
-                np.linalg.lstsq(matrix[:, chosen] - matrix[:, chosen].mean(axis=0), y - y.mean())[0]
-            )
+            centred = matrix[:, chosen] - matrix[:, chosen].mean(axis=0)
+            signs: Floats = np.rint(np.linalg.lstsq(centred, y - y.mean())[0])
             matches = np.abs(matrix[:, chosen] @ signs - y) <= tolerance
             if np.abs(signs).max() == 1 and np.count_nonzero(signs) > 1 and matches[y != np.median(y)].mean() > 0.9:
                 return {names[index]: int(sign) for index, sign in sorted(zip(chosen, signs, strict=True)) if sign}

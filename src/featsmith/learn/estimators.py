@@ -89,7 +89,8 @@ class BoostedTrees:
 
     def predict(self, X: Floats) -> Floats:
         threads = _threads(len(X) * self.booster_.num_trees() > _CELLS_FOR_THREADS / 4)
-        return np.asarray(self.booster_.predict(X, num_threads=threads)) * self._spread + self._centre
+        predicted: Floats = np.asarray(self.booster_.predict(X, num_threads=threads))
+        return predicted * self._spread + self._centre
 
     def predict_proba(self, X: Floats) -> Floats:
         chances = self.predict(X)
