@@ -1,6 +1,7 @@
 """The benchmark's cases for steps that impute, reshape, bin, scale, encode and combine, and for a whole recipe."""
 
 from functools import partial
+from types import SimpleNamespace
 
 import category_encoders as ce
 import numpy as np
@@ -92,6 +93,15 @@ def engine(make, same=close(), **options):  # noqa: B008
     return Peer("feature-engine", partial(make, **options), same)
 
 
+def engine_on_strings(make, same=close(), **options):  # noqa: B008
+    """With its columns named, which spares it from trying each as dates."""
+
+    def fit_transform(X, y):
+        return make(variables=list(X.columns), **options).fit_transform(X, y)
+
+    return Peer("feature-engine", partial(SimpleNamespace, fit_transform=fit_transform), same)
+
+
 def encoders(make, same=close(), **options):  # noqa: B008
     return Peer("category_encoders", partial(make, **options), same)
 
@@ -136,7 +146,7 @@ CASES = [
         fs.Impute,
         [
             sklearn(impute.SimpleImputer, same_strings, ["pandas"], strategy="most_frequent"),
-            engine(imputation.CategoricalImputer, same_strings, imputation_method="frequent"),
+            engine_on_strings(imputation.CategoricalImputer, same_strings, imputation_method="frequent"),
         ],
     ),
     Case(
@@ -205,7 +215,7 @@ CASES = [
         fs.OneHot,
         [
             sklearn(preprocessing.OneHotEncoder, frames=TEXT),
-            engine(encoding.OneHotEncoder, same_columns),
+            engine_on_strings(encoding.OneHotEncoder, same_columns),
             encoders(ce.OneHotEncoder, same_columns),
         ],
     ),
@@ -215,12 +225,15 @@ CASES = [
         fs.Ordinal,
         [
             sklearn(preprocessing.OrdinalEncoder, frames=TEXT),
-            engine(encoding.OrdinalEncoder, same_partition, encoding_method="arbitrary"),
+            engine_on_strings(encoding.OrdinalEncoder, same_partition, encoding_method="arbitrary"),
             encoders(ce.OrdinalEncoder, same_partition),
         ],
     ),
     Case(
-        "CountEncode", many_levels, fs.CountEncode, [engine(encoding.CountFrequencyEncoder), encoders(ce.CountEncoder)]
+        "CountEncode",
+        many_levels,
+        fs.CountEncode,
+        [engine_on_strings(encoding.CountFrequencyEncoder), encoders(ce.CountEncoder)],
     ),
     # Of the peers, only scikit-learn's TargetEncoder does the work of cross-fitting.
     Case(
@@ -229,7 +242,7 @@ CASES = [
         fs.TargetEncode,
         [
             sklearn(preprocessing.TargetEncoder, correlated(0.7), TEXT),
-            engine(encoding.MeanEncoder, correlated(0.7), smoothing="auto"),
+            engine_on_strings(encoding.MeanEncoder, correlated(0.7), smoothing="auto"),
             encoders(ce.TargetEncoder, correlated(0.7)),
         ],
     ),
@@ -237,13 +250,16 @@ CASES = [
         "WoeEncode",
         many_levels,
         fs.WoeEncode,
-        [engine(encoding.WoEEncoder, correlated(0.7), fill_value=0.5), encoders(ce.WOEEncoder, correlated(0.7))],
+        [
+            engine_on_strings(encoding.WoEEncoder, correlated(0.7), fill_value=0.5),
+            encoders(ce.WOEEncoder, correlated(0.7)),
+        ],
     ),
     Case(
         "LumpRare",
         many_levels,
         partial(fs.LumpRare, min_share=0.06),
-        [engine(encoding.RareLabelEncoder, same_strings, tol=0.06, n_categories=1, replace_with="other")],
+        [engine_on_strings(encoding.RareLabelEncoder, same_strings, tol=0.06, n_categories=1, replace_with="other")],
     ),
     Case(
         "Ratio",

@@ -47,12 +47,9 @@ def measure(shape: tuple[int, int, int]) -> tuple[float, float]:
 
 
 if __name__ == "__main__":
-    print("| Ten times the | Rows, numeric columns, levels | ms | MB |\n| --- | --- | --- | --- |")
+    print("| Ten times the | Rows × numeric columns × levels | ms | MB |\n| --- | --- | --- | --- |")
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
         for name, shapes in GROWTHS.items():
-            times, peaks = (
-                " to ".join(f"{n:,.0f}" for n in pair) for pair in zip(*fresh.map(measure, shapes), strict=True)
-            )
-            print(
-                f"| {name} | {' to '.join(', '.join(f'{n:,}' for n in shape) for shape in shapes)} | {times} | {peaks} |"
-            )
+            (ms, mb), (more_ms, more_mb) = fresh.map(measure, shapes)
+            sizes = " to ".join(" × ".join(f"{size:,}" for size in shape) for shape in shapes)
+            print(f"| {name} | {sizes} | {ms:,.0f} to {more_ms:,.0f} | {mb:,.0f} to {more_mb:,.0f} |")

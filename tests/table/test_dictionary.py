@@ -2,6 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
+import featsmith as fs
 from featsmith.table.dictionary import encode
 from featsmith.table.workers import LONG
 
@@ -18,3 +19,11 @@ def test_codes_spell_the_column(distinct, odd):
 
 def test_ids_are_left_to_polars():
     assert encode(pl.int_range(2 * LONG, eager=True).cast(pl.String)) is None
+
+
+@pytest.mark.parametrize("spellings", [["a", "b", None], ["a", " a", "3.0", "3", "", None]])
+def test_a_long_column_is_read_and_counted_as_a_short_one(spellings):
+    short, copies = pl.DataFrame({"c": spellings}), LONG // 2
+    recipe = fs.Recipe([fs.CountEncode("c", keep=True)])
+    expected = recipe.fit_transform(short).with_columns(pl.col("c_count") * copies)
+    assert recipe.fit_transform(pl.concat([short] * copies)).equals(pl.concat([expected] * copies))

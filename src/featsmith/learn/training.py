@@ -130,7 +130,7 @@ def training_table(
         values = target_values(head, y)
         target = describe_target(values, task, target_name, wants_classes=wants_classes)
         encoded = encode_target(values, target).alias(TARGET.id)
-        rows = PolarsRows(convert_frame(head, variables).with_columns(encoded), types)
+        rows = PolarsRows(convert_frame(head, variables).hstack([encoded], in_place=True), types)
     else:
         rows = PolarsRows(convert_frame(head, variables), types)
     inputs = tuple(variable for variable in variables if variable.id != GROUP.id)

@@ -14,7 +14,7 @@ from typing import Any, TypeVar
 import polars as pl
 
 from featsmith.errors import FeatsmithError
-from featsmith.table import shortcuts
+from featsmith.table import dictionary, shortcuts
 from featsmith.table.headers import lacking
 from featsmith.table.schema import Field, Invalid, Variable
 from featsmith.table.values import (
@@ -58,15 +58,28 @@ def convert_frame(
         raise lacking(absent, names)
     if isinstance(frame, pl.DataFrame):
         columns = frame.get_columns()
-        converted = each(
-            lambda v: convert(columns[position[v.field.name]], v.field, invalid).alias(v.id), inputs, frame.height
-        )
-        return pl.DataFrame(converted + [columns[position[name]] for name in carry] or None, height=frame.height)
+        entered = each(lambda v: _entered(columns[position[v.field.name]], v, invalid), inputs, frame.height)
+        converted = [series for series, _ in entered] + [columns[position[name]] for name in carry]
+        result = pl.DataFrame(converted or None, height=frame.height)
+        dictionary.note(result, {series.name: coded for series, coded in entered if coded is not None})
+        return result
     dtypes = frame.collect_schema().dtypes()
     return frame.select(
         *(converting(pl.nth(position[v.name]), dtypes[position[v.name]], v.field, invalid).alias(v.id) for v in inputs),
         *(pl.nth(position[name]) for name in carry),
     )
+
+
+def _entered(series: pl.Series, variable: Variable, invalid: Invalid) -> tuple[pl.Series, dictionary.Encoded | None]:
+    """A column under its id, and its codes if they were found on the way. Repeated strings are read once each."""
+    field = variable.field
+    plain_strings = field.kind in ("category", "address", "text") and series.dtype == pl.String
+    if not plain_strings or (coded := dictionary.encode(series)) is None:
+        return convert(series, field, invalid).alias(variable.id), None
+    levels = convert(coded.levels, field, invalid)
+    if levels.equals(coded.levels):
+        return series.alias(variable.id), coded
+    return levels.gather(coded.codes).alias(variable.id), None
 
 
 def converting(column: pl.Expr, dtype: pl.DataType, field: Field, invalid: Invalid = "error") -> pl.Expr:

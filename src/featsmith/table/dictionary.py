@@ -1,6 +1,7 @@
 """Long columns of repeated strings as codes and distinct values, several times as fast as Polars' own cast."""
 
 import os
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -10,11 +11,26 @@ from featsmith.table.workers import LONG, ROWS_IN_CACHE, blocks, empty, take
 
 _SAMPLED_ROWS = 16_000
 _SEATS = 2**16
+_NOTE = "_featsmith_codes"
 # Unknown to whoever wrote the strings, who thus cannot make two of them share a hash.
 _SEED = int.from_bytes(os.urandom(7))
 
 
-def encode(strings: pl.Series) -> tuple[NDArray[np.uint16], pl.Series] | None:
+class Encoded(NamedTuple):
+    codes: NDArray[np.uint16]
+    levels: pl.Series
+
+
+def note(frame: pl.DataFrame, encoded: dict[str, Encoded]) -> None:
+    """Leave codes, by column, with a frame whose columns will not change. Derived frames lack the note."""
+    setattr(frame, _NOTE, encoded)
+
+
+def noted(frame: pl.DataFrame) -> dict[str, Encoded]:
+    return getattr(frame, _NOTE, {})
+
+
+def encode(strings: pl.Series) -> Encoded | None:
     """Each row's position among the distinct values. Null is the last if it occurs; the others' order varies by run.
 
     None where the column is short, or has many thousands of values. Strings are told apart by a 64-bit hash: with as
@@ -25,9 +41,9 @@ def encode(strings: pl.Series) -> tuple[NDArray[np.uint16], pl.Series] | None:
     codes, members = found
     levels = strings.gather(members)
     if not levels.has_nulls():
-        return codes, levels
+        return Encoded(codes, levels)
     order = np.argsort(levels.is_null().to_numpy(), kind="stable")
-    return take(np.argsort(order).astype(np.uint16), codes), levels.gather(order)
+    return Encoded(take(np.argsort(order).astype(np.uint16), codes), levels.gather(order))
 
 
 def _codes(hashes: NDArray[np.uint64], attempt: int) -> tuple[NDArray[np.uint16], NDArray[np.intp]] | None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from featsmith.table import dates, dictionary
+from featsmith.table import dates
 from featsmith.table.schema import Field
 from featsmith.table.spelling import bare_number, group_marks
 from featsmith.table.values import as_text
@@ -58,8 +58,6 @@ def untidy(series: pl.Series, field: Field) -> pl.Series:
         series = distinct(series)
     elif len(series) < 2 * _SAMPLE:
         series = series.unique()
-    elif (coded := dictionary.encode(series)) is not None:
-        series = coded[1]
     if len(series) <= _SAMPLE:
         return series
     text = pl.first()

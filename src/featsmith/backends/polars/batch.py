@@ -17,6 +17,7 @@ from featsmith.backends.polars.operations import UFUNCS, watching_for_infinities
 from featsmith.backends.polars.values import (
     DTYPES,
     Coded,
+    as_coded,
     column_of_numbers,
     is_numeric,
     kept,
@@ -27,6 +28,7 @@ from featsmith.backends.polars.values import (
 from featsmith.backends.program import Assignment
 from featsmith.formula.nodes import Call, Column, Formula, ValueType, column_ids, depth_of, walk
 from featsmith.table.convert import dtype_of
+from featsmith.table.dictionary import noted
 from featsmith.table.schema import Variable
 from featsmith.table.workers import LONG, ROWS_IN_CACHE, blocks, each, empty
 
@@ -38,7 +40,10 @@ _WITHIN_ARITHMETIC = _ARITHMETIC | {
 
 
 def cells_of(frame: pl.DataFrame) -> dict[str, Cell]:
-    return dict(zip(frame.columns, map(Cell, frame.get_columns()), strict=True))
+    cells = dict(zip(frame.columns, map(Cell, frame.get_columns()), strict=True))
+    for id, encoded in noted(frame).items():
+        cells[id].coded = as_coded(encoded)
+    return cells
 
 
 class Batch(Evaluator):

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from featsmith.backends.statistics import Floats
 from featsmith.formula.nodes import plain
-from featsmith.table.dictionary import encode
+from featsmith.table.dictionary import Encoded, encode
 from featsmith.table.workers import LARGE, LONG, empty, take
 
 Bools = NDArray[np.bool_]
@@ -183,10 +183,14 @@ def _coded_strings(strings: pl.Series) -> Coded:
         codes = take(_narrowed(renumbered, len(levels)), _from_physical(strings, pl.Series(held.levels)).codes)
         return Coded(codes, levels.cast(pl.String))
     if (found := encode(strings)) is not None:
-        return Coded(_narrowed(found[0], len(found[1])), found[1].drop_nulls())
+        return as_coded(found)
     categories = pl.Categories.random()
     encoded = strings.cast(pl.Categorical(categories))
     return _from_physical(encoded, categories.to_series())
+
+
+def as_coded(encoded: Encoded) -> Coded:
+    return Coded(_narrowed(encoded.codes, len(encoded.levels)), encoded.levels.drop_nulls())
 
 
 def _from_physical(encoded: pl.Series, levels: pl.Series) -> Coded:
