@@ -48,7 +48,7 @@ REFUSED = {
     "Fewest rows with a target, for `discover`": "study _FEWEST_ROWS",
     "Classes of a target": "learn.target MOST_CLASSES",
     "Features that one step makes": "steps.checks MOST_FEATURES",
-    "Bytes of features that one step makes in memory": "steps.checks MOST_BYTES",
+    "Memory for the features of one step": "steps.checks MOST_BYTES",
     "Levels of a column, for `OneHot`": "steps.categories MOST_INDICATORS",
     "Bins of `Bin`": "steps.bins MOST_BINS",
     "Knots of `Spline`": "steps.shape MOST_KNOTS",
@@ -58,7 +58,7 @@ REFUSED = {
     "Classes of `Scorecard`": "steps.scorecard.step MOST_CLASSES",
     "Characters in a formula of `Derive`": "formula.parser MAX_CHARACTERS",
     "Nesting in a formula of `Derive`": "formula.parser MAX_DEPTH",
-    "Bytes in a recipe file": "fitted.file MAX_BYTES",
+    "Size of a recipe file": "fitted.file MAX_BYTES",
     "Nesting in a recipe file": "fitted.validation MAX_DEPTH",
 }
 BOUNDED = {
@@ -74,7 +74,7 @@ BOUNDED = {
     "Levels of a column in which `apply` reports unseen ones": "table.novelty MOST_LEVELS",
     "Bytes in a feature's name; a longer one is shortened": "table.names MAX_BYTES",
     "Columns or features that a report lists": "report.page MOST_LISTED",
-    "Bytes of a table that `featsmith fit` holds in memory; a larger one streams": "jobs.learning STREAMED_FROM_BYTES",
+    "Unpacked size of a file from which `featsmith fit` streams it": "jobs.learning STREAMED_FROM_BYTES",
     "The same, for `featsmith apply`": "jobs.applying STREAMED_FROM_BYTES",
 }
 
@@ -120,6 +120,8 @@ def flags() -> str:
 def limits(listed: dict[str, str]) -> str:
     def figure(module: str, constant: str) -> str:
         value = getattr(import_module(f"featsmith.{module}"), constant)
+        if value % 10**9 == 0:
+            return f"{value // 10**9} GB"
         return f"{value // 2**20:,} MiB" if value % 2**20 == 0 else f"{value:,}"
 
     return _table(("What", "Limit"), [(what, figure(*place.split())) for what, place in listed.items()])

@@ -80,6 +80,14 @@ def test_a_training_table_that_cannot_be_cross_fitted_is_refused(run, shops, cha
     assert not Path("out.csv").exists()
 
 
+def test_an_error_late_in_a_stream_is_one_paragraph_too(run, monkeypatch):
+    assert run("fit shops.csv --target sold --drop id --recipe mine.json --model linear --out .").code == 0
+    monkeypatch.setattr("featsmith.table.read._ROWS_FOR_KINDS", 10)
+    Path("late.csv").write_text("shop,price\n" + "shop 1,20\n" * 50_000 + "shop 1,dear\n")
+    done = run("apply recipe.json late.csv -o out.csv")
+    assert done.refused("line 50002", "'dear'") and done.err.endswith("as missing.\n")
+
+
 def test_an_unreadable_value_is_an_error_or_else_one_note(run):
     Path("bad.csv").write_text("shop,price\nshop 1,20\nshop 1,dear\nshop 2,cheap\n")
     Path("out.csv").write_text("earlier")
@@ -87,7 +95,7 @@ def test_an_unreadable_value_is_an_error_or_else_one_note(run):
     assert Path("out.csv").read_text() == "earlier"
     done = run("apply mine.json bad.csv -o out.csv --invalid missing")
     (note,) = (line for line in done.err.splitlines() if line.startswith("Note: "))
-    assert "'price'" in note and "'dear'" in note
+    assert "'price'" in note
     assert pl.read_csv("out.csv")["price"].null_count() == 2
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from featsmith.backends.sql.support import DIALECTS, runs_in
 from featsmith.evaluate.results import Result, count
 from featsmith.fitted.explain import explain
+from featsmith.fitted.points import points_frame, term_summaries
 from featsmith.fitted.recipe import load
 
 
@@ -36,10 +37,12 @@ class Description(Result):
             "inputs": {field.name: field.kind for field in self._fitted.inputs},
             "steps": [stored.step for stored in content.steps],
             "dialects": self._dialects,
+            "points": points_frame(self._fitted.program).to_dicts(),
         }
 
     def _tables(self) -> list[list[dict[str, Any]]]:
         return [
             [{"column": field.name, "kind": field.kind} for field in self._fitted.inputs],
             [{name: row[name] for name in ("feature", "step", "formula")} for row in self.records()],
+            term_summaries(self._fitted.program),
         ]
