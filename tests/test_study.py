@@ -9,8 +9,9 @@ from sklearn.linear_model import Ridge
 
 import featsmith as fs
 from featsmith import study as main_job
+from featsmith.evaluate.evidence import Change
 from featsmith.progress import listening
-from featsmith.search.findings import Findings, Trial
+from featsmith.search.findings import Findings
 from tests.evaluate.tables import noise, patients, rare_class, with_product
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -81,7 +82,7 @@ def test_fitting_less_noise_than_the_baseline_is_no_help():
 
 @pytest.mark.parametrize("model", ["trees", "linear"])
 def test_a_searched_recipe_that_does_harm_gives_way_to_a_plain_numeric_one(monkeypatch, model):
-    trial = Trial("only x3", "fs.Keep('x3')", ("x3",), 5.0, 1.0)
+    trial = Change("only x3", "fs.Keep('x3')", ("x3",), 5.0, 1.0)
     monkeypatch.setattr(fs.AutoFeatures, "search", lambda self, table: Findings([fs.Keep("x3")], [trial], [], {}))
     table = with_product().with_columns(
         kind=pl.Series(["a", "b", None, "c"] * 100),

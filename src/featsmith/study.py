@@ -100,10 +100,11 @@ def discover(
 
     with noting(notes):
         try:
-            outcome, additions, rejected, remarks = judge(bench, replace(candidate, recipe=unfitted), max_features)
+            handover = judge(bench, replace(candidate, recipe=unfitted), max_features)
         except FeatsmithError as error:
             hints = [f"{leak.reason} It was left out; keep={list(leak.columns)} keeps it." for leak in leaks]
             raise FeatsmithError(" ".join([str(error), *hints])) from None
+        outcome, additions, rejected, remarks, contributions = handover
         weighed = importances(outcome.recipe.trained, bench.test, bench.metric, gathering.STUDY_EFFORT, random_state)
         # What the steps say of a fraction of the rows is not true of the table.
         with noting([]):
@@ -113,7 +114,9 @@ def discover(
         context = final.fit_on(whole, named=source.named)
         gathering.record_what_was_seen(final.fitted_, whole if isinstance(whole.rows, PolarsRows) else sample)
         # One more pass over a huge frame is not worth a plot.
-        plotted = gathering.plotted_sample(context if is_in_memory(whole.rows) else final.run_on(sample))
+        at_hand = is_in_memory(whole.rows)
+        plotted = gathering.plotted_sample(context if at_hand else final.run_on(sample))
+        spreads = gathering.term_spreads(final.fitted_.program, context) if at_hand else {}
 
     left_out = [
         name for name in (*as_names(drop), *(n for leak in leaks for n in leak.columns)) if name != roles["group"]
@@ -136,8 +139,9 @@ def discover(
         test_rows=len(test),
         additions=additions,
         rejected=rejected,
-        features=gathering.feature_notes(program, {name: a.description for a in additions for name in a.features}),
+        features=gathering.feature_notes(program, additions, contributions),
         sample=plotted,
+        term_spreads=spreads,
         feature_importances=weighed.features,
         source_importances=weighed.sources,
         model_importances=dict(weighed.own),

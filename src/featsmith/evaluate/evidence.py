@@ -56,6 +56,9 @@ class FeatureNote:
     sources: tuple[str, ...]
     # The description of the addition that brought it, or empty.
     description: str
+    # For a feature that the search made, the percentage by which the loss rose in cross-validation when it was
+    # shuffled, together with the other features of its step.
+    contribution: float | None
 
 
 @dataclass(frozen=True)
@@ -173,6 +176,8 @@ class Evidence:
     # Of the final recipe, in its order.
     features: tuple[FeatureNote, ...]
     sample: Sample
+    # Of each scorecard's terms over the training rows, as `fitted.points.scores` takes them.
+    term_spreads: dict[str, float]
     # By permutation on the untouched rows, largest first.
     feature_importances: tuple[Importance, ...]
     source_importances: tuple[Importance, ...]

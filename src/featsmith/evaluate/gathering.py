@@ -1,6 +1,6 @@
 """The parts of a study's evidence that take work, each at a cost that does not grow with the table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
@@ -12,11 +12,14 @@ from featsmith.backends.polars.rows import PolarsRows
 from featsmith.backends.program import Program
 from featsmith.evaluate.candidate import Trained, training_sample
 from featsmith.evaluate.curves import part_of, score_on
-from featsmith.evaluate.evidence import Coefficient, CurvePoint, FeatureNote, Sample
+from featsmith.evaluate.evidence import Change, Coefficient, CurvePoint, FeatureNote, Sample
 from featsmith.evaluate.permutation import Effort
 from featsmith.evaluate.verdict import Bench, Outcome
 from featsmith.fitted.explain import explain
+from featsmith.fitted.points import scores
 from featsmith.fitted.recipe import FittedRecipe
+from featsmith.formula.functions import weighted_sum
+from featsmith.formula.nodes import Column
 from featsmith.learn.context import FitContext
 from featsmith.learn.target import decode_target
 from featsmith.learn.training import TARGET, TrainingTable
@@ -53,10 +56,19 @@ def curve(bench: Bench, outcome: Outcome, seed: int) -> tuple[CurvePoint, ...]:
     return tuple(point for _, point in sorted(points.items()))
 
 
-def feature_notes(program: Program, descriptions: Mapping[str, str]) -> tuple[FeatureNote, ...]:
+def feature_notes(
+    program: Program, additions: Sequence[Change], contributions: Mapping[str, float]
+) -> tuple[FeatureNote, ...]:
+    descriptions = {name: change.description for change in additions for name in change.features}
     return tuple(
         FeatureNote(
-            output.name, output.kind, row.formula, row.step, tuple(row.sources), descriptions.get(output.name, "")
+            output.name,
+            output.kind,
+            row.formula,
+            row.step,
+            tuple(row.sources),
+            descriptions.get(output.name, ""),
+            contributions.get(output.name),
         )
         for output, row in zip(program.outputs, explain(program), strict=True)
     )
@@ -66,6 +78,15 @@ def plotted_sample(context: FitContext) -> Sample:
     rows = min(_PLOTTED_ROWS, _PLOTTED_VALUES // (len(context.outputs()) + 1))
     features, y = training_sample(context, rows, context.seed)
     return Sample(features.filter(~np.isnan(y)), y[~np.isnan(y)])
+
+
+def term_spreads(program: Program, context: FitContext) -> dict[str, float]:
+    terms = [term.ids for score in scores(program) for term in score.terms]
+    if not terms:
+        return {}
+    sums = [weighted_sum(list(map(Column, ids)), np.ones(len(ids))) for ids in terms]
+    sample = context.rows.sample(sums, min(_PLOTTED_ROWS, _PLOTTED_VALUES // len(terms)), context.seed)
+    return {ids[0]: float(np.std(series.to_numpy())) for ids, series in zip(terms, sample, strict=True)}
 
 
 def record_what_was_seen(fitted: FittedRecipe, table: TrainingTable) -> None:

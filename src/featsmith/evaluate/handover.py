@@ -1,6 +1,6 @@
 """Which recipe a study hands over: the one that was found or given, unless a search's did harm."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -22,6 +22,7 @@ class Handover(NamedTuple):
     additions: tuple[Change, ...] = ()
     rejected: tuple[Change, ...] = ()
     notes: tuple[str, ...] = ()
+    contributions: Mapping[str, float] = {}
 
 
 def judge(bench: Bench, candidate: Candidate, max_features: int | None) -> Handover:
@@ -38,18 +39,15 @@ def judge(bench: Bench, candidate: Candidate, max_features: int | None) -> Hando
     outcome = bench.outcome(baseline, recipe)
     if findings is None:
         return Handover(outcome)
-    additions, rejected = (
-        tuple(Change(trial.description, trial.code, tuple(trial.features), trial.gain, trial.noise) for trial in trials)
-        for trials in (findings.kept, findings.rejected)
-    )
+    additions, rejected = tuple(findings.kept), tuple(findings.rejected)
     if outcome.difference.verdict != "worse":
-        return Handover(outcome, additions, rejected)
+        return Handover(outcome, additions, rejected, (), findings.contributions)
     announce("Testing a plain encoding")
     plain = tested(_plain_steps(bench.train, candidate.model))
     too_wide = max_features is not None and len(plain.trained.program.outputs) > max_features
     if too_wide or bench.metric.sign * (plain.score - recipe.score) <= 0:
         advice = "No numeric recipe matched the baseline, so give the model the source columns as they are."
-        return Handover(outcome, additions, rejected, (advice,))
+        return Handover(outcome, additions, rejected, (advice,), findings.contributions)
     note = (
         f"The recipe that the search found did harm on the untouched rows ({bench.metric.name} {figure(recipe.score)} "
         f"against {figure(baseline.score)}), so a plain numeric encoding of the columns is handed over in its place."
