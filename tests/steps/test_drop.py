@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import featsmith as fs
-from featsmith.learn import association
+from featsmith.steps.methods import association
 
 DATED = pl.DataFrame({"day": [date(2025, 3, 1), date(2025, 4, 2)], "x": [1.5, 2.5]})
 

@@ -10,7 +10,8 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 
 import featsmith as fs
-from featsmith.learn import association, training
+from featsmith.learn import training
+from featsmith.steps.methods import association
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(400, 8)) + RANDOM.normal(size=(400, 1)) * 0.4

@@ -9,13 +9,13 @@ import polars as pl
 from featsmith.errors import FeatsmithError
 from featsmith.formula.functions import coalesce, is_missing
 from featsmith.formula.nodes import Formula
-from featsmith.learn.association import Correlations, correlation
-from featsmith.learn.candidates import Candidates
 from featsmith.learn.changes import Remove, Restore
 from featsmith.learn.context import FitContext
 from featsmith.learn.step import Step
 from featsmith.learn.training import sample_of, sample_size
 from featsmith.steps import checks
+from featsmith.steps.methods.association import Correlations, correlation
+from featsmith.steps.methods.candidates import Candidates
 from featsmith.table.schema import NUMERIC, Variable
 from featsmith.table.selectors import Selector
 

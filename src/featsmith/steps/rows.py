@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from featsmith.errors import FeatsmithError, FeatsmithWarning
 from featsmith.learn.context import FitContext
 from featsmith.learn.row_step import RowStep
-from featsmith.learn.synthesis import between, draw_pairs
 from featsmith.learn.training import TARGET
 from featsmith.steps import checks
+from featsmith.steps.methods.synthesis import between, draw_pairs
 from featsmith.steps.outliers import Rule, fences
 from featsmith.table.schema import CATEGORICAL, NUMERIC, Variable
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from featsmith.backends.statistics import Floats
 from featsmith.errors import FeatsmithError
-from featsmith.learn.association import Correlations, chi_squared, correlation, f_statistic
-from featsmith.learn.candidates import Candidates
 from featsmith.learn.context import FitContext
-from featsmith.learn.information import mutual_information
 from featsmith.progress import announce
 from featsmith.steps import checks
+from featsmith.steps.methods.association import Correlations, chi_squared, correlation, f_statistic
+from featsmith.steps.methods.candidates import Candidates
+from featsmith.steps.methods.information import mutual_information
 from featsmith.steps.selecting import Cut, SelectingStep
 from featsmith.table.schema import CATEGORICAL, NUMERIC, Variable
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from featsmith.backends.statistics import Floats
 from featsmith.errors import FeatsmithError, FeatsmithWarning
-from featsmith.learn.candidates import Candidates
 from featsmith.learn.changes import Remove
 from featsmith.learn.context import FitContext
 from featsmith.learn.folds import PARTS
@@ -16,6 +15,7 @@ from featsmith.learn.inner_splits import InnerSplit, inner_splits
 from featsmith.learn.step import Step
 from featsmith.progress import announce
 from featsmith.steps import checks
+from featsmith.steps.methods.candidates import Candidates
 from featsmith.table.schema import Variable
 
 # Cross-validation tries every count up to this, and from there counts that grow by half.

@@ -8,7 +8,7 @@ import numpy as np
 
 from featsmith.backends.statistics import Floats
 from featsmith.errors import FeatsmithError
-from featsmith.learn.candidates import Candidates
+from featsmith.steps.methods.candidates import Candidates
 
 # A block of this many values stays in the processor's cache while it is summed in several ways.
 _BLOCK_VALUES = 100_000

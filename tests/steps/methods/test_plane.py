@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial import KDTree
 
-from featsmith.learn.plane import third_nearest
+from featsmith.steps.methods.plane import third_nearest
 
 RANDOM = np.random.default_rng(0)
 NORMAL = RANDOM.normal(size=(2, 3_000))

@@ -12,7 +12,7 @@ from scipy.spatial import KDTree
 from scipy.special import digamma, xlogy
 
 from featsmith.backends.statistics import Floats
-from featsmith.learn.candidates import Candidates
+from featsmith.steps.methods.candidates import Candidates
 from featsmith.table.schema import NUMERIC
 from featsmith.table.workers import each
 
@@ -153,7 +153,7 @@ def _distance_to(k: int, line: Floats) -> Floats:
 
 def _both_continuous(x: _Continuous, y: _Continuous) -> float:
     if len(x.values) > _WORTH_COMPILING:
-        from featsmith.learn.plane import third_nearest
+        from featsmith.steps.methods.plane import third_nearest
 
         radii = third_nearest(x.values, y.values)
     else:

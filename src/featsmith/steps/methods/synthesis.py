@@ -73,7 +73,7 @@ def _coordinates(rows: pl.DataFrame, columns: Sequence[Variable], random: np.ran
 def _neighbours(points: Floats, k: int) -> NDArray[np.int64]:
     """For each point, its `k` nearest others."""
     if len(points) > _WORTH_COMPILING:
-        from featsmith.learn.nearest_others import nearest_others
+        from featsmith.steps.methods.nearest_others import nearest_others
 
         return nearest_others(points, k)
     found = KDTree(points).query(points, k + 1)[1]

@@ -3,8 +3,8 @@ import pytest
 from scipy.spatial import KDTree
 
 import featsmith as fs
-from featsmith.learn import synthesis
-from featsmith.learn.nearest_others import nearest_others
+from featsmith.steps.methods import synthesis
+from featsmith.steps.methods.nearest_others import nearest_others
 
 
 @pytest.mark.parametrize(("count", "axes", "k"), [(2, 1, 1), (65, 2, 64), (3_001, 3, 5), (2_500, 12, 5)])

@@ -1,0 +1,1 @@
+"""The statistics and algorithms behind the steps. No step is defined here."""
