@@ -114,9 +114,7 @@ def discover(
         context = final.fit_on(whole, named=source.named)
         gathering.record_what_was_seen(final.fitted_, whole if isinstance(whole.rows, PolarsRows) else sample)
         # One more pass over a huge frame is not worth a plot.
-        at_hand = is_in_memory(whole.rows)
-        plotted = gathering.plotted_sample(context if at_hand else final.run_on(sample))
-        spreads = gathering.term_spreads(final.fitted_.program, context) if at_hand else {}
+        plotted = gathering.plotted_sample(context if is_in_memory(whole.rows) else final.run_on(sample))
 
     left_out = [
         name for name in (*as_names(drop), *(n for leak in leaks for n in leak.columns)) if name != roles["group"]
@@ -141,7 +139,7 @@ def discover(
         rejected=rejected,
         features=gathering.feature_notes(program, additions, contributions),
         sample=plotted,
-        term_spreads=spreads,
+        term_spreads=gathering.term_spreads(program, sample, random_state),
         feature_importances=weighed.features,
         source_importances=weighed.sources,
         model_importances=dict(weighed.own),

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from msgspec.structs import replace
 
-from featsmith.backends.polars.rows import PolarsRows
+from featsmith.backends.polars.rows import PolarsRows, chosen_rows
 from featsmith.backends.program import Program
 from featsmith.evaluate.candidate import Trained, training_sample
 from featsmith.evaluate.curves import part_of, score_on
@@ -35,6 +35,7 @@ STUDY_EFFORT = Effort(rows=2_000, sets=20)
 
 _PLOTTED_ROWS = 20_000
 _PLOTTED_VALUES = 4_000_000
+_SPREAD_ROWS = 10_000
 _MOST_COEFFICIENTS = 2_000
 
 
@@ -80,13 +81,16 @@ def plotted_sample(context: FitContext) -> Sample:
     return Sample(features.filter(~np.isnan(y)), y[~np.isnan(y)])
 
 
-def term_spreads(program: Program, context: FitContext) -> dict[str, float]:
+def term_spreads(program: Program, table: TrainingTable, seed: int) -> dict[str, float]:
+    """By the formulas for new rows, which are the ones that a reader is shown."""
     terms = [term.ids for score in scores(program) for term in score.terms]
     if not terms:
         return {}
+    rows = table.rows.count()
+    some = table.take(chosen_rows(rows, min(rows, _SPREAD_ROWS, _PLOTTED_VALUES // len(terms)), seed))
     sums = [weighted_sum(list(map(Column, ids)), np.ones(len(ids))) for ids in terms]
-    sample = context.rows.sample(sums, min(_PLOTTED_ROWS, _PLOTTED_VALUES // len(terms)), context.seed)
-    return {ids[0]: float(np.std(series.to_numpy())) for ids, series in zip(terms, sample, strict=True)}
+    spreads = some.rows.assign(program.assignments).summarise(sums, "std")[0]
+    return {ids[0]: float(spread) for ids, spread in zip(terms, spreads, strict=True)}
 
 
 def record_what_was_seen(fitted: FittedRecipe, table: TrainingTable) -> None:

@@ -10,6 +10,7 @@ import polars as pl
 
 from featsmith.backends.program import Assignment, Program
 from featsmith.formula.nodes import Call, Column, Constant, Formula, Scalar, plain
+from featsmith.formula.printer import quote
 from featsmith.table.values import as_text
 
 
@@ -21,6 +22,10 @@ class Key:
     values: list[Scalar]
     # If given, the values number the ranges between these edges, and a range holds its upper edge.
     edges: list[float] | None = None
+
+    @property
+    def exact_numbers(self) -> bool:
+        return self.edges is None and not any(isinstance(value, str) for value in self.values)
 
     def label(self, cell: int, digits: int = 6) -> str:
         value = self.values[cell]
@@ -46,7 +51,7 @@ class Table:
     points: list[float]
 
     def label(self, cell: int, digits: int = 6) -> str:
-        return ", ".join(key.label(cell, digits) for key in self.keys)
+        return "; ".join(key.label(cell, digits) for key in self.keys)
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,11 @@ class Term:
     @property
     def name(self) -> str:
         columns = " × ".join(self.columns)
-        return columns if self.times is None else f"slope of {self.times} by {columns}"
+        if self.times is not None:
+            return f"slope of {self.times} by {columns}"
+        key, *others = self.tables[0].keys
+        # The same number may have a curve too.
+        return columns if self.curve or others or not key.exact_numbers else f"{columns} by exact value"
 
     def summed(self, on: Table | None = None) -> Table:
         """All its tables together, at the middles of the cells of one of them: by default, the finest."""
@@ -102,6 +111,17 @@ class Score:
     terms: tuple[Term, ...]
     limits: tuple[float, float]
     multiplied: bool
+
+    def formula(self, most_terms: int = 6) -> str:
+        """With `points(x)` standing for a term."""
+        parts = [f"{self.base:.6g}"]
+        for term in self.terms[:most_terms]:
+            slope = f"standardised({quote(term.times)}) * " if term.times else ""
+            parts.append(f"{slope}points({', '.join(map(quote, term.columns))})")
+        if len(self.terms) > most_terms:
+            parts.append(f"<{len(self.terms) - most_terms:,} more>")
+        total = f"clip({' + '.join(parts)}, {self.limits[0]:.6g}, {self.limits[1]:.6g})"
+        return f"exp({total})" if self.multiplied else total
 
 
 def scores(program: Program, spreads: Mapping[str, float] | None = None) -> list[Score]:

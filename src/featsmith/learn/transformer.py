@@ -21,6 +21,7 @@ from featsmith.errors import FeatsmithError, FeatsmithWarning
 from featsmith.fitted.explain import explain
 from featsmith.fitted.file import FORMAT, RecipeFile
 from featsmith.fitted.fingerprint import TrainingMemory, of_lazy
+from featsmith.fitted.points import points_frame
 from featsmith.fitted.recipe import FittedRecipe
 from featsmith.learn.context import FitContext
 from featsmith.learn.folds import FOLD
@@ -159,6 +160,10 @@ class Transformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
     def learnt(self) -> pl.DataFrame:
         """A row for each number or level that was learnt: a centre, an edge, the encoding of a level."""
         return learnt(self._program)
+
+    def points(self) -> pl.DataFrame:
+        """Each scorecard's curves and tables. See `FittedRecipe.points`."""
+        return points_frame(self._program)
 
     def save(self, path: str | Path) -> None:
         """Write the recipe file that `fs.load` opens."""

@@ -28,14 +28,14 @@ _BY_STEP = {
     "GroupStat ratio": "{first} divided by its mean among training rows that match on {rest}",
     "Holidays": "the {part} for {0}",
     "Holidays holiday": "whether {0} is a public holiday",
-    "Interval": "whether {0} lies in a given range",
+    "Interval": "whether {0} is {range}",
     "IpParts": "whether {0} is a {part} address",
     "IpParts version": "the IP version of {0}",
     **{f"IpParts net{bits}": f"the /{bits} subnet of {{0}}" for bits in (8, 16, 24, 48, 64)},
     "Log": "{0}, on a log scale",
     "LumpRare": "{0}, with rare levels merged",
     "NeighbourTarget": "the {mean} among the training rows nearest in {0}",
-    "Ordinal": "{0}, numbered in order",
+    "Ordinal": "{0} as a number{codes}",
     "Outliers outlier": "whether {0} is an outlier",
     "Pca": "a principal component of {0}",
     "Power": "{0}, reshaped towards a bell curve",
@@ -98,17 +98,27 @@ class Description(NamedTuple):
 
 
 def describe_features(program: Program, subject: Subject) -> dict[str, Description]:
-    """By each output's name."""
+    """By name: the outputs, and the values made on the way, such as those that only a scorecard reads."""
     describer = _Describer(program, subject)
     for assignment in program.assignments:
         describer.describe(assignment)
-    return {output.name: describer.described[output.id] for output in program.outputs}
+    return {value.name: describer.described[value.id] for value in (*program.assignments, *program.outputs)}
+
+
+def target_of(feature: str, subject: Subject) -> str:
+    """With the class that a feature speaks of: the positive one, or the one that ends its name."""
+    name, classes = wording.clipped(subject.name), subject.classes
+    if subject.task == "multiclass":
+        named = [label for label in classes if re.search(rf"_{re.escape(slug(label))}(_woe|_k\d+)?$", feature)]
+        return f"{name} = {wording.clipped(max(named, key=len))}" if named else f"a class of {name}"
+    return f"{name} = {wording.clipped(classes[-1])}" if classes else name
 
 
 class _Describer:
     def __init__(self, program: Program, subject: Subject) -> None:
         self._subject = subject
         self._names = {variable.id: variable.name for variable in program.inputs}
+        self._times = {variable.id for variable in program.inputs if variable.kind == "time"}
         self.described = {id: Description(wording.clipped(name)) for id, name in self._names.items()}
         # The step that made each id, and what that step read, looking past the values that it shares within itself.
         self._origins: dict[str, tuple[str, list[str]]] = {}
@@ -151,18 +161,12 @@ class _Describer:
             rest=self._named(read[1:]),
             part=part,
             stat=stat,
+            range=_range(assignment.formula, read[0] in self._times) if "{range}" in pattern else "",
+            codes=_codes(assignment.formula) if "{codes}" in pattern else "",
             measure=measure,
-            target=self._target(assignment.name),
-            mean=("share of " if self._subject.classes else "mean ") + self._target(assignment.name),
+            target=target_of(assignment.name, self._subject),
+            mean=("share of " if self._subject.classes else "mean ") + target_of(assignment.name, self._subject),
         )
-
-    def _target(self, feature: str) -> str:
-        """With the class that a feature speaks of: the positive one, or the one that ends its name."""
-        name, classes = wording.clipped(self._subject.name), self._subject.classes
-        if self._subject.task == "multiclass":
-            named = [label for label in classes if re.search(rf"_{re.escape(slug(label))}(_woe|_k\d+)?$", feature)]
-            return f"{name} = {wording.clipped(max(named, key=len))}" if named else f"a class of {name}"
-        return f"{name} = {wording.clipped(classes[-1])}" if classes else name
 
     def _spelt(self, node: Formula, depth: int = 0) -> str | None:
         """None where words would be harder to read than the formula."""
@@ -184,6 +188,28 @@ class _Describer:
             values = [_value(value) for value in plain(node.params["values"])]
             return f"whether {parts[0]} is {'one of ' * (len(values) > 1)}{wording.listed(values)}"
         return pattern.format(*parts)
+
+
+def _range(formula: Formula, of_day: bool) -> str:
+    """A time of day is compared in seconds."""
+    match formula:
+        case Call("and" | "or" as joint, sides):
+            return f" {joint} ".join(_range(side, of_day) for side in sides)
+        case Call("less" | "greater_equal" as op, (_, Constant(float(end)))):
+            if of_day:
+                return f"{'before' if op == 'less' else 'from'} {end // 3600:02.0f}:{end % 3600 // 60:02.0f}"
+            return f"{'below' if op == 'less' else 'at least'} {_value(end)}"
+    return "in a given range"
+
+
+def _codes(formula: Formula) -> str:
+    match formula:
+        case Call("lookup", _, {"keys": [levels], "values": codes}):
+            pairs = [(level, code) for level, code in zip(plain(levels), plain(codes), strict=True) if code is not None]
+            if len(pairs) <= 4:
+                return ": " + wording.listed([f"{_value(code)} for {_value(level)}" for level, code in pairs])
+            return f" for each of its {len(pairs):,} levels"
+    return ""
 
 
 def _value(value: Scalar) -> str:

@@ -43,7 +43,7 @@ def gain(evidence: Evidence, metric: str) -> Chart | None:
     }
     low, high = min(low, 0), max(high, 0)
     room = 0.15 * (high - low) or 1
-    x = axis(f"gain in {text(metric)}, with its 95% interval", range=[low - room, high + room], automargin=False)
+    x = axis(f"improvement in {text(metric)}, with its 95% interval", range=[low - room, high + room], automargin=False)
     label = {"text": "baseline", "x": 0, "y": 1, "yref": "paper", "yanchor": "bottom", "showarrow": False}
     layout = {
         "xaxis": x | ({"tickformat": ".2~%"} if relative else {}),

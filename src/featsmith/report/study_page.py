@@ -1,7 +1,7 @@
 """A study's evidence as a page."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import polars as pl
@@ -15,6 +15,7 @@ from featsmith.report.feature_words import Description, describe_features
 from featsmith.report.page import MOST_LISTED, render_page
 from featsmith.report.plot import Chart
 from featsmith.report.relation import MOST_CLASSES, Outcome, Tally
+from featsmith.report.score_sheet import sheets
 
 _MOST_COEFFICIENT_CHARTS = 8
 _MOST_TERMS = 16
@@ -28,17 +29,23 @@ class _Feature:
     # Its share of the largest importance.
     importance: float
     chart: Chart | None
+    # How many other features were shuffled with it when its contribution was measured.
+    partners: int
 
 
 def render(evidence: Evidence) -> str:
     """The whole report, as one HTML document."""
-    features = _features(evidence)
+    outcome = Outcome(Target(evidence.task, evidence.target, evidence.classes), pl.Series(evidence.sample.target))
+    words = describe_features(evidence.fitted.program, outcome.subject)
+    features = _features(evidence, outcome, words)
     assigned = re.sub(r"(?m)^(?=fs\.Recipe\()", "recipe = ", evidence.code, count=1)
     return render_page(
         "study.html",
         evidence=evidence,
         features=features,
         anchors={feature.note.name: f"feature-{feature.place}" for feature in features},
+        sheets=sheets(evidence, outcome.subject, [feature.note.name for feature in features]),
+        words=words,
         charts=study_charts,
         coefficient_charts=_coefficient_charts(evidence),
         dialects=[dialect for dialect in DIALECTS if runs_in(dialect, evidence.fitted.program)],
@@ -47,18 +54,18 @@ def render(evidence: Evidence) -> str:
     )
 
 
-def _features(evidence: Evidence) -> list[_Feature]:
+def _features(evidence: Evidence, outcome: Outcome, words: dict[str, Description]) -> list[_Feature]:
     """The most important first."""
-    outcome = Outcome(Target(evidence.task, evidence.target, evidence.classes), pl.Series(evidence.sample.target))
-    words = describe_features(evidence.fitted.program, outcome.subject)
     losses = _losses(evidence)
     largest = max(losses.values(), default=0) or 1
     values = {series.name: series for series in evidence.sample.features.get_columns()}
+    shared = Counter((note.step, note.contribution) for note in evidence.features)
     features = []
     for place, note in sorted(enumerate(evidence.features), key=lambda p: -losses.get(p[1].name, 0))[:MOST_LISTED]:
         relation = outcome.relation(Tally(values[note.name], note.kind))
         chart = against_target(note.name, note.kind, relation, outcome.subject) if relation else None
-        features.append(_Feature(note, place, words[note.name], losses.get(note.name, 0) / largest, chart))
+        partners = shared[note.step, note.contribution] - 1 if note.contribution else 0
+        features.append(_Feature(note, place, words[note.name], losses.get(note.name, 0) / largest, chart, partners))
     return features
 
 
