@@ -327,3 +327,10 @@ def test_sheets_and_their_faults(workbook):
     for sheet, message in faults.items():
         with pytest.raises(FeatsmithError, match=message):
             read(path, sheet=sheet)
+
+
+@pytest.mark.parametrize("word", ["T", "n", "yes"])
+def test_a_word_that_could_spell_a_flag_is_no_number(saved, word):
+    rain = [f"{day / 10}" for day in range(1, 200)]
+    with pytest.raises(FeatsmithError, match=f"'rain' holds numbers.*'{word}'"):
+        read(saved("\n".join(["rain", *rain, word, "0.5"])))

@@ -1,6 +1,7 @@
 """How numbers, flags and gaps are written as text. Records and frames share these rules. Pure Python."""
 
 import re
+from collections.abc import Mapping
 
 # Among numbers, flags and dates each of these, in any letter case, is a gap.
 MISSING_MARKS = frozenset(
@@ -63,7 +64,7 @@ def number_with(text: str, decimal: str) -> float | None:
     return -number if signs and signs != ["+"] else number
 
 
-def parse_number(text: str, decimal: str | None) -> float:
+def parse_number(text: str, decimal: str | None, words: Mapping[str, int]) -> float:
     """Text with one reading gets it, and `decimal` chooses between two. Raises ValueError with the remedy, if any."""
     preferred = decimal or "."
     number = number_with(text, preferred)
@@ -72,7 +73,7 @@ def parse_number(text: str, decimal: str | None) -> float:
     elif decimal is None and "," in text and number_with(text, ",") is not None:
         raise ValueError("Its comma could be a decimal mark or set off thousands. Pass it as a number.")
     if number is None:
-        number = ANSWERS.get(text.lower())
+        number = words.get(text.lower())
     if number is None:
         raise ValueError
     return float(number)

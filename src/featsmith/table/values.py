@@ -16,7 +16,7 @@ from typing import Any
 from featsmith.errors import FeatsmithError, FeatsmithWarning
 from featsmith.table import dates
 from featsmith.table.schema import Field, Invalid
-from featsmith.table.spelling import MISSING_MARKS, number_with, parse_number
+from featsmith.table.spelling import ANSWERS, MISSING_MARKS, TRUTHS, number_with, parse_number
 
 Reader = Callable[[Any], Any]
 # What a strict reader raises. A ValueError's message, if it has one, says more about the cause.
@@ -196,13 +196,15 @@ def missing_numbers(field: Field) -> list[float]:
 
 def _number_reader(field: Field) -> Callable[[Any], float | None]:
     sentinels = missing_numbers(field)
+    # Among measurements, a stray "n" or "T" is no 0 or 1.
+    words = ANSWERS if field.kind == "flag" else TRUTHS
 
     def number(value: Any) -> float | None:
         if isinstance(value, str):
             text = value.strip()
             if text.lower() in MISSING_MARKS or text in field.missing:
                 return None
-            result = parse_number(text, field.decimal)
+            result = parse_number(text, field.decimal, words)
         elif is_missing(value):
             return None
         else:
