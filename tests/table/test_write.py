@@ -1,4 +1,5 @@
 import csv
+import os
 import subprocess
 import sys
 from datetime import datetime, timedelta
@@ -70,3 +71,22 @@ for name in ("a.csv", "a.csv.gz", "a.parquet", "a.arrow", "a.jsonl"):
 def test_refusals(tmp_path, name, message):
     with pytest.raises(FeatsmithError, match=message):
         write(TABLE, tmp_path / name)
+
+
+def test_the_home_folder_is_spelt_as_for_reading(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    write(TABLE, "~/rows.csv")
+    assert read("~/rows.csv").columns == TABLE.columns
+
+
+def test_a_private_file_stays_private(tmp_path):
+    (tmp_path / "rows.csv").touch(0o600)
+    write(TABLE, tmp_path / "rows.csv")
+    assert (tmp_path / "rows.csv").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_pipe_is_not_replaced_by_a_file(tmp_path):
+    os.mkfifo(tmp_path / "rows.csv")
+    with pytest.raises(FeatsmithError, match="pipe"):
+        write(TABLE, tmp_path / "rows.csv")
+    assert (tmp_path / "rows.csv").is_fifo()

@@ -1,8 +1,9 @@
 """Outputs appear whole or not at all."""
 
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from featsmith.errors import FeatsmithError
@@ -11,14 +12,20 @@ from featsmith.errors import FeatsmithError
 @contextmanager
 def replacing(path: str | Path) -> Iterator[Path]:
     """Yield a temporary path beside `path`, which takes its place only if the block finishes."""
-    destination = Path(path).resolve()
+    destination = Path(path).expanduser().resolve()
     temporary = destination.with_name(f".{os.urandom(6).hex()}.partial{destination.suffix}")
     try:
+        if destination.exists() and not (destination.is_file() or destination.is_dir()):
+            raise FeatsmithError(f"Cannot write {path}: it is a pipe or a device. Name a file.")
         temporary.touch(exist_ok=False)
     except OSError as error:
         raise FeatsmithError(f"Cannot write {path}: {error.strerror}.") from None
     try:
         yield temporary
+        # A file that was kept private stays so, where the file system has permissions.
+        with suppress(OSError):
+            if destination.is_file():
+                shutil.copymode(destination, temporary)
         temporary.replace(destination)
     except OSError as error:
         raise FeatsmithError(f"Cannot write {path}: {error.strerror or error}.") from None
