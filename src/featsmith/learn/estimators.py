@@ -3,15 +3,14 @@
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
-from threadpoolctl import ThreadpoolController
 
 from featsmith.backends.statistics import Floats
+from featsmith.learn.blas import one_blas_thread
 from featsmith.learn.metrics import quietly
 from featsmith.learn.splits import Positions, deal
 
@@ -22,15 +21,10 @@ _ROWS_FOR_STOPPING = 40
 _ROWS_FOR_PENALTY = 10_000
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 @contextmanager
 def steadily() -> Iterator[None]:
     """One BLAS thread, whose sums come in a fixed order, and no warnings from libraries."""
-    with _thread_pools().limit(limits=1, user_api="blas"), quietly():
+    with one_blas_thread(), quietly():
         yield
 
 

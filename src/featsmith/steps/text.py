@@ -2,13 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
-from functools import cache
-from threading import Lock
 from typing import Any, Literal
 
 import numpy as np
 import polars as pl
-from threadpoolctl import ThreadpoolController
 
 from featsmith.backends.kernels.batches import seldom_repeat
 from featsmith.backends.kernels.embedding import MOST_CHARACTERS, gram_counts, tfidf
@@ -17,6 +14,7 @@ from featsmith.backends.statistics import Floats
 from featsmith.errors import FeatsmithError
 from featsmith.formula.kernel_operations import MOST_COMPONENTS, MOST_WORDS, TEXT_STATS
 from featsmith.formula.nodes import call
+from featsmith.learn.blas import one_blas_thread
 from featsmith.learn.changes import Change, Feature, Retire
 from featsmith.learn.context import FitContext
 from featsmith.learn.step import Step
@@ -27,8 +25,6 @@ _ROWS_FOR_WORDS = 1_000_000
 _ROWS_FOR_GRAMS = 100_000
 _CHARACTERS_FOR_GRAMS = 400_000
 _MOST_GRAMS = 4_000
-
-_ONE_BLAS_THREAD = Lock()
 
 
 class TextStats(Step):
@@ -200,16 +196,10 @@ def _commonest_grams(texts: list[str]) -> tuple[Any, list[str]]:
     return counts[:, kept], [grams[column] for column in kept]
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 def _directions(matrix: Any, count: int, seed: int) -> Floats:
     """The leading right singular vectors, as rows, by subspace iteration from a random start."""
     basis = np.random.default_rng(seed).standard_normal((matrix.shape[0], min(count + 10, *matrix.shape)))
-    # BLAS rounds differently on more threads. The lock keeps concurrent fits from lifting each other's limit.
-    with _ONE_BLAS_THREAD, _thread_pools().limit(limits=1, user_api="blas"):
+    with one_blas_thread():
         for _ in range(4):
             spanned = np.linalg.qr(matrix.T @ basis).Q
             basis = matrix @ spanned
