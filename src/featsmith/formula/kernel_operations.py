@@ -10,6 +10,7 @@ from featsmith.formula.signature import Operation
 
 TEXT_STATS = ("length", "words", "digit_share", "capital_share", "punctuation_share")
 IP_FACTS = ("version", "private", "loopback", "multicast", "link_local")
+SUBNET_BITS = {4: (8, 16, 24), 6: (48, 64)}
 
 MOST_WORDS = 10_000
 MOST_COMPONENTS = 300
@@ -103,7 +104,7 @@ KERNEL_OPERATIONS: dict[str, Operation] = {
         ("string",),
         "string",
         params={"version": int, "bits": int},
-        consistent=lambda _, params: params["bits"] in {4: (8, 16, 24), 6: (48, 64)}.get(params["version"], ()),
+        consistent=lambda _, params: params["bits"] in SUBNET_BITS.get(params["version"], ()),
         kernel="addresses.IpSubnet",
     ),
     "text_stats": Operation(

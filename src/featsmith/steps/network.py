@@ -2,14 +2,12 @@
 
 from collections.abc import Iterator
 
-from featsmith.formula.kernel_operations import IP_FACTS
+from featsmith.formula.kernel_operations import IP_FACTS, SUBNET_BITS
 from featsmith.formula.nodes import call
 from featsmith.learn.changes import Change, Feature, Retire
 from featsmith.learn.context import FitContext
 from featsmith.learn.step import Step
 from featsmith.table.schema import STRINGS, Variable
-
-_SUBNET_BITS = {4: (8, 16, 24), 6: (48, 64)}
 
 
 class IpParts(Step):
@@ -38,8 +36,8 @@ class IpParts(Step):
             yield Feature(f"{column.name}_version", version)
             for index, fact in enumerate(IP_FACTS[1:], start=1):
                 yield Feature(f"{column.name}_{fact}", call("pick", vector, index=index).equal(1))
-            for family in [family for family in _SUBNET_BITS if family in seen] or [4]:
-                for bits in _SUBNET_BITS[family]:
+            for family in [family for family in SUBNET_BITS if family in seen] or [4]:
+                for bits in SUBNET_BITS[family]:
                     yield Feature(
                         f"{column.name}_net{bits}", call("ip_subnet", column.value, version=family, bits=bits)
                     )

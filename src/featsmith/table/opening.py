@@ -8,7 +8,6 @@ import tempfile
 import weakref
 import zlib
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
@@ -21,6 +20,7 @@ from numpy.typing import NDArray
 
 from featsmith.errors import FeatsmithError, suggest
 from featsmith.table.source import COMPOSED, Source
+from featsmith.table.workers import in_threads
 
 _UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -172,8 +172,7 @@ def survey(file: Path, measure: Callable[[NDArray[np.uint8]], T], start: int = 0
                     results.append(measure(buffer[:size]))
         return results
 
-    with ThreadPoolExecutor(pl.thread_pool_size()) as threads:
-        return list(chain.from_iterable(threads.map(measure_part, range(start, file.stat().st_size, _PART))))
+    return list(chain.from_iterable(in_threads(measure_part, range(start, file.stat().st_size, _PART))))
 
 
 def _beyond_ascii(file: Path) -> bytes:

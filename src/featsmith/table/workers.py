@@ -56,6 +56,18 @@ def each(function: Callable[[_Item], _Result], items: Sequence[_Item], rows: int
     return results
 
 
+def in_threads(work: Callable[[_Item], _Result], tasks: Sequence[_Item]) -> list[_Result]:
+    """As `each`, but on threads even within a lazy frame's batch.
+
+    `work` must not call Polars, whose own threads may all be waiting for kernels: that would never return.
+    """
+    threads = min(len(tasks), _THREADS)
+    if threads <= 1:
+        return [work(task) for task in tasks]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(work, tasks))
+
+
 def blocks(rows: int, most: int = ROWS_IN_CACHE) -> list[slice]:
     """Even runs of up to `most` rows, as many for each thread."""
     threads = _THREADS if rows >= LONG else 1

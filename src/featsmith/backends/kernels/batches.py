@@ -1,16 +1,12 @@
 """What the kernels' `batch` methods share. Only they import this, so one record never pays for Polars."""
 
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterable
 from itertools import pairwise
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-
-_Task = TypeVar("_Task")
-_Result = TypeVar("_Result")
 
 _BYTES_PER_PIECE = 2_000_000
 
@@ -44,15 +40,3 @@ def pieces(strings: pl.Series) -> list[slice]:
     ends = np.cumsum(strings.str.len_bytes().to_numpy() + 16, dtype=np.int64)
     cuts = np.flatnonzero(np.diff(ends // _BYTES_PER_PIECE)) + 1
     return [slice(*bounds) for bounds in pairwise([0, *cuts.tolist(), len(strings)])]
-
-
-def in_threads(work: Callable[[_Task], _Result], tasks: Sequence[_Task]) -> list[_Result]:
-    """Each task's result, worked out on as many threads as Polars may use.
-
-    `work` must not call Polars, whose own threads may all be waiting for kernels: that would never return.
-    """
-    threads = min(len(tasks), pl.thread_pool_size())
-    if threads <= 1:
-        return [work(task) for task in tasks]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(work, tasks))

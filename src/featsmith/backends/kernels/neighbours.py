@@ -99,7 +99,7 @@ class NeighbourMeans:
 
     def _search(self, trees: Sequence[_Tree | None], which: Floats, queries: Floats) -> pl.Series:
         """Each query (a column of `queries`) in the tree at its position `which`."""
-        from featsmith.backends.kernels.batches import in_threads
+        from featsmith.table.workers import in_threads
 
         complete = np.flatnonzero(~np.isnan(queries).any(axis=0))
         order = complete[spatial_order(queries.take(complete, axis=1), self._factors)]
@@ -131,7 +131,7 @@ class NeighbourMeansInFold(NeighbourMeans):
 
     @cached_property
     def _by_fold(self) -> list[_Tree | None]:
-        from featsmith.backends.kernels.batches import in_threads
+        from featsmith.table.workers import in_threads
 
         return in_threads(self._tree, [np.flatnonzero(seen[self._folds]) for seen in self._sees])
 
@@ -147,7 +147,7 @@ class FillFromNeighbours:
         return _finite_or_none(self._filled(np.array([values], float))[0]) if None in kept else kept
 
     def batch(self, *columns: pl.Series) -> pl.Series:
-        from featsmith.backends.kernels.batches import in_threads
+        from featsmith.table.workers import in_threads
 
         queries = _matrix(columns).T
         table = queries[:, self._wanted]

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from featsmith.backends.kernels.batches import in_threads, pieces
+from featsmith.backends.kernels.batches import pieces
 from featsmith.backends.kernels.compiling import compiled
+from featsmith.table.workers import in_threads
 
 _Result = TypeVar("_Result")
 

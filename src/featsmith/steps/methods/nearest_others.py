@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from featsmith.backends.kernels.batches import in_threads
 from featsmith.backends.kernels.compiling import compiled
 from featsmith.backends.kernels.nearest import Floats, Integers, spatial_order
+from featsmith.table.workers import in_threads
 
 Singles = NDArray[np.float32]
 
