@@ -34,6 +34,7 @@ class Contest:
         self.history: list[Bout] = []
         # Plain features that stay in sight even where a scorecard that reads them could stand in for them.
         self.findings: list[Idea] = []
+        self._understudy: tuple[Draft, Proposal] | None = None
         began = time.monotonic()
         self.draft = base.extended(start, judge.each)
         self.outcome = judge.outcome(self.draft)
@@ -60,11 +61,21 @@ class Contest:
         self.budget.confirmation = time.monotonic() - began
         if won and (proposal.bar < 0 or self.history[-1].gain.evidence > _BAR_FOR_A_FINDING):
             self.findings += [idea for idea in ideas if idea.finding]
-        if proposal.may_stand_alone and self.budget.allows():
-            alone = f"{proposal.description} in place of the other features"
-            short = rival.showing([*ideas, *self.findings])
-            won |= self.challenge(short, alone, () if won else ideas, lambda gain: gain.evidence > 0)
+        if proposal.summary:
+            self._understudy = rival, proposal
         return won
+
+    def try_the_summary(self) -> None:
+        """Where the signal is faint, trees do best when they are given little else to overfit on."""
+        if self._understudy is None or not self.budget.allows():
+            return
+        base, proposal = self._understudy
+        if (rival := self.build(proposal.summary, base)) is not None:
+            # What a summary reads is not shown beside it.
+            shown = [*(idea for idea in proposal.summary if not idea.builds_on), *self.findings]
+            ideas = (*proposal.ideas, *proposal.summary)
+            description = f"{proposal.description} in coarse grades, in place of the other features"
+            self.challenge(rival.showing(shown), description, ideas, lambda gain: gain.evidence > -0.25)
 
     def challenge(
         self, rival: Draft, description: str, ideas: Sequence[Idea], wins: Callable[[Gain], bool], drifts: bool = False

@@ -10,7 +10,9 @@ import polars as pl
 
 from featsmith.backends.polars.plan import Plan
 from featsmith.backends.program import needed_for
+from featsmith.formula.nodes import column_ids
 from featsmith.learn.context import FitContext
+from featsmith.learn.splits import Positions
 from featsmith.learn.training import in_memory
 from featsmith.search.ideas import Idea, Unit
 from featsmith.steps.repeats import GroupRepeats
@@ -43,6 +45,18 @@ class Branch:
 
     def columns(self, units: Iterable[Unit]) -> list[Variable]:
         return [column for unit in units for column in self.made[unit] if column.kind in NUMERIC]
+
+    def shuffled(self, unit: Unit, rows: Positions) -> pl.DataFrame:
+        """These held-out rows with the unit's columns in reverse order, and all that reads them computed again."""
+        assert self.held_out is not None
+        changed = {column.id for column in self.made[unit]}
+        frame = self.held_out[rows].with_columns(pl.col(changed).reverse())
+        again = []
+        for assignment in self.context.assignments:
+            if assignment.id not in changed and not changed.isdisjoint(column_ids(assignment.formula)):
+                changed.add(assignment.id)
+                again.append(assignment)
+        return Plan(again, self.context.rows.types).run(frame.drop(a.id for a in again)) if again else frame
 
     def training(self, columns: Sequence[Variable]) -> pl.DataFrame:
         ids = [column.id for column in columns]

@@ -29,8 +29,8 @@ class Proposal:
     ideas: tuple[Idea, ...]
     # By how many standard errors the loss must fall.
     bar: float = 1.0
-    # Whether it sums up the other features, so that a model may do better with nothing else to overfit on.
-    may_stand_alone: bool = False
+    # Ideas that go on top of these, to stand in for all the other features. They are tried after every family.
+    summary: tuple[Idea, ...] = ()
 
 
 # What can be left out of a recipe: an idea, or a numeric source column by name.

@@ -55,7 +55,7 @@ class Judge:
         self.standardises = self.linear or not (isinstance(model, str) or _takes_gaps(model))
         self._y, self._related = target_of(table), related_rows(table)
         rows = len(self._y)
-        folds, repeats = (3, 1) if rows >= 6_000 else (4, 1) if rows >= 2_500 else (5, 1) if rows >= 1_200 else (4, 2)
+        folds, repeats = (3, 1) if rows >= 6_000 else (4, 1) if rows >= 2_500 else (5, 1) if rows >= 1_200 else (4, 3)
         self._splits = [self._learnable(split) for split in cross_validation(table, folds, seed=seed, repeats=repeats)]
         self._tested = np.concatenate([split.test for split in self._splits])
         related = self._related if table.group is not None and table.time is None else None
@@ -73,7 +73,7 @@ class Judge:
     def outcome(self, draft: Draft) -> Outcome:
         def fit(fold: int) -> tuple[Fitted, Predictions]:
             train, test = self._splits[fold]
-            known, unknown = self._features(draft.folds[fold], draft.shown)
+            known, unknown = self._features(draft.folds[fold], draft.shown, draft.folds[fold].held_out)
             if isinstance(self._model, str) and self._model == "trees":
                 trees = QuickTrees(len(self._target.classes), self._seed + fold, len(self._y))
                 return trees, trees.fit(known, self._y[train], unknown, self._y[test])
@@ -114,20 +114,21 @@ class Judge:
         )
 
     def contributions(self, draft: Draft, outcome: Outcome, units: Sequence[Unit]) -> dict[Unit, float]:
-        """The percentage by which the held-out loss rises when a unit's columns are shuffled."""
+        """The percentage by which the held-out loss rises when a unit's columns, and what reads them, are shuffled."""
 
         def losses(fold: int) -> list[float]:
             branch, test = draft.folds[fold], self._splits[fold].test
-            order = np.random.default_rng(self._seed).permutation(len(test))[
-                : _ROWS_FOR_CONTRIBUTIONS // len(draft.folds)
-            ]
-            features, y = self._features(branch, draft.shown)[1][order], self._y[test][order]
-            variants = [features.with_columns(features[c.id].reverse() for c in branch.columns([u])) for u in units]
-            predicted = outcome.models[fold].predictions(pl.concat([features, *variants]))
+            assert branch.held_out is not None
+            rows = np.random.default_rng(self._seed).permutation(len(test))[:most]
+            variants = [branch.held_out[rows], *(branch.shuffled(unit, rows) for unit in units)]
+            shown = [column.id for column in branch.columns(draft.shown)]
+            _, features = self._features(branch, draft.shown, pl.concat(variant[shown] for variant in variants))
+            predicted, y = outcome.models[fold].predictions(features), self._y[test[rows]]
             return [
-                self._metric.loss(y, predicted.take(slice(i * len(y), (i + 1) * len(y)))) for i in range(len(units) + 1)
+                self._metric.loss(y, predicted.take(part)) for part in np.arange(features.height).reshape(-1, len(y))
             ]
 
+        most = _ROWS_FOR_CONTRIBUTIONS // len(draft.folds)
         intact, *shuffled = np.nan_to_num(list(self.each(losses, range(len(draft.folds))))).mean(axis=0).tolist()
         return {unit: 100 * (loss - intact) / (abs(intact) or 1.0) for unit, loss in zip(units, shuffled, strict=True)}
 
@@ -136,14 +137,14 @@ class Judge:
         known = np.isin(self._y[split.test], self._y[split.train])
         return Split(split.train, split.test[known]) if self._target.classes and known.any() else split
 
-    def _features(self, branch: Branch, units: Sequence[Unit]) -> tuple[pl.DataFrame, pl.DataFrame]:
-        assert branch.held_out is not None
+    def _features(
+        self, branch: Branch, units: Sequence[Unit], held_out: pl.DataFrame | None
+    ) -> tuple[pl.DataFrame, pl.DataFrame]:
+        assert held_out is not None
         if not (columns := branch.columns(units)):
-            return pl.DataFrame({"none": np.zeros(branch.context.rows.count())}), pl.DataFrame(
-                {"none": np.zeros(branch.held_out.height)}
-            )
+            return pl.DataFrame(np.zeros(branch.context.rows.count())), pl.DataFrame(np.zeros(held_out.height))
         training = branch.training(columns)
-        held_out = branch.held_out[training.columns]
+        held_out = held_out[training.columns]
         if self.standardises:
             ranges = zip(held_out, training.min().row(0), training.max().row(0), strict=True)
             held_out = held_out.with_columns(pl.col(s.name).clip(a, b) for s, a, b in ranges if s.dtype == pl.Float64)

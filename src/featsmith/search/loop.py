@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 
+from featsmith.evaluate.evidence import Change
 from featsmith.learn.training import TrainingTable
 from featsmith.progress import announce
 from featsmith.search.assemble import assemble
 from featsmith.search.budget import Budget
 from featsmith.search.contest import Bout, Contest, portable
 from featsmith.search.families import arithmetic, flags, groups, neighbours, score, starts, words
-from featsmith.search.findings import Findings, Trial
+from featsmith.search.findings import Findings
 from featsmith.search.ideas import Idea, Proposal
 from featsmith.search.judge import Judge
 from featsmith.search.prune import prune
@@ -43,6 +44,7 @@ def search(table: TrainingTable, judge: Judge, budget: Budget) -> Findings:
                 if not budget.allows(1.5):
                     break
     announce("Pruning", _STAGES - 1, _STAGES)
+    contest.try_the_summary()
     prune(contest, in_time=table.time is not None)
     return _findings(contest)
 
@@ -73,10 +75,10 @@ def _findings(contest: Contest) -> Findings:
     draft = contest.draft
     needed, names = draft.needed_ideas(), draft.feature_names()
 
-    def trial(bout: Bout) -> Trial:
+    def trial(bout: Bout) -> Change:
         ideas = [idea for idea in bout.ideas if idea in needed] or bout.ideas
         made = draft.whole.columns(idea for idea in ideas if idea in draft.shown)
-        return Trial(
+        return Change(
             description=ideas[0].description
             if len(ideas) == 1 and len(ideas[0].description) < 80
             else bout.description,
@@ -94,6 +96,6 @@ def _findings(contest: Contest) -> Findings:
     return Findings(
         steps=assemble(draft, contest.judge.standardises),
         kept=[trial(bout) for bout in contest.history if lasted(bout)],
-        rejected=[trial(bout) for bout in contest.history if not lasted(bout)],
+        rejected=[trial(bout) for bout in contest.history if not (lasted(bout) or set(bout.ideas) & set(needed))],
         contributions={names[c.id]: rise for unit, rise in measured.items() for c in draft.whole.columns([unit])},
     )

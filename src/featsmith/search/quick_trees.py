@@ -1,6 +1,6 @@
 """LightGBM as the search's judge, set up to compare two sets of features with as little noise as possible.
 
-It stops on the very rows that judge it, and does not sample rows. That flatters every set of features alike, and
+It stops on the very rows that judge it, and does not bag rows. That flatters every set of features alike, and
 spares the comparison the luck of a separate stopping set, which is larger than most features' gain.
 """
 
@@ -36,7 +36,9 @@ class QuickTrees:
             "num_threads": 1,
             "verbosity": -1,
         }
-        training = lightgbm.Dataset(_matrix(known), (y - self._centre) / self._spread)
+        # The real model sets a seventh of its rows aside to stop on, while learnt features make use of them all.
+        used = np.random.default_rng(self._seed).permutation(len(y)) >= len(y) // 7
+        training = lightgbm.Dataset(_matrix(known)[used], (y[used] - self._centre) / self._spread)
         judging = lightgbm.Dataset(_matrix(held_out), (held_out_y - self._centre) / self._spread, reference=training)
         stop = lightgbm.early_stopping(12, verbose=False)
         self._booster = lightgbm.train(settings, training, 250, [judging], callbacks=[stop], keep_training_booster=True)

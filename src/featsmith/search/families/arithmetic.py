@@ -66,6 +66,9 @@ def _proposal(description: str, chosen: list[_Candidate]) -> Proposal:
 def _best(survey: Survey, pairs: list[Pair]) -> list[_Candidate]:
     """A formula for each of the few best pairs, each judged on what those before it leave."""
     forms = {pair: _forms(*(survey.sources[name] for name in pair)) for pair in pairs}
+    # Derive would replace a column of the same name.
+    taken = survey.draft.whole.context.columns
+    forms = {pair: [form for form in options if form.name not in taken] for pair, options in forms.items()}
     every = [form for options in forms.values() for form in options]
     if not every:
         return []

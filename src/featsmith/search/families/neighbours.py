@@ -21,13 +21,13 @@ def propose(survey: Survey) -> Iterator[Proposal]:
         if _blends(survey, step) > 2:
             yield _proposal(step)
     sizes = dict.fromkeys(size for most in (4, 12) if (size := min(most, len(numbers))) > 1)
-    steps = [_on_strongest(survey, numbers[:size], [20] if many_classes else [5, 30]) for size in sizes]
+    steps = [on_strongest(survey, numbers[:size], [20] if many_classes else [5, 30]) for size in sizes]
     found = {_blends(survey, step): step for step in steps}
     if max(found, default=0) > 3:
         yield _proposal(found[max(found)])
 
 
-def _on_strongest(survey: Survey, names: list[str], k: list[int]) -> NeighbourTarget:
+def on_strongest(survey: Survey, names: list[str], k: list[int]) -> NeighbourTarget:
     """A weak column counts for less in the distance, though far from in proportion: it may matter in concert."""
     strongest = survey.strength[names[0]] or 1.0
     weights = [max(0.1, round((survey.strength[name] / strongest) ** 0.3, 1)) for name in names]

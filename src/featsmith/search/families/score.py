@@ -5,13 +5,20 @@ from itertools import combinations
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from scipy.stats import skew
 
 from featsmith.backends.statistics import Floats
+from featsmith.formula.printer import quote
+from featsmith.learn.target_sums import outcomes
 from featsmith.search import screen
 from featsmith.search.families.groups import large_categories, repeating_numbers
+from featsmith.search.families.neighbours import on_strongest
 from featsmith.search.ideas import Idea, Proposal
 from featsmith.search.screen import Codes, Signal
 from featsmith.search.survey import Additive, Survey
+from featsmith.steps.bins import Bin
+from featsmith.steps.categories import Ordinal
+from featsmith.steps.combine import Derive
 from featsmith.steps.scorecard import Scorecard
 from featsmith.steps.scorecard.step import MOST_CLASSES
 
@@ -45,14 +52,58 @@ def propose(survey: Survey) -> Iterator[Proposal]:
         if not attempt(_screened(survey, fitted, joints)):
             break
     options = _options(joints)
-    step = Scorecard(columns, link="log" if survey.link == "log" else "auto", **options)
+    step = Scorecard(columns, link="log" if survey.link == "log" else "auto", name=_free(survey, "score"), **options)
     verb = "multiplying" if survey.link == "log" else "adding"
     terms = _count(len(columns), "column") + (f" and {_count(len(joints), 'combination')}" if joints else "")
     ideas = [Idea(step, f"a scorecard, {verb} points for {terms}")]
+    summary: list[Idea] = []
     if _ordered_classes(survey):
-        ordinal = Scorecard(columns, link="identity", name="rank_score", **options)
+        ordinal = Scorecard(columns, link="identity", name=_free(survey, "rank_score"), **options)
         ideas.append(Idea(ordinal, f"a scorecard of the class's rank, from {terms}"))
-    yield Proposal("a scorecard", tuple(ideas), bar=0.0, may_stand_alone=not survey.linear)
+        summary = _ranks_nearby(survey)
+    made = _made(survey, step)
+    if not survey.linear and survey.target.classes:
+        graded = [_free(survey, name) for name in ("rank_score", "rank_nearby")[: 1 + bool(summary)]]
+        summary += _grades(graded if len(ideas) > 1 else made, survey.rows)
+    elif not survey.linear and skew(survey.y) > 1.5:
+        # Trees bin by count, and would see the long tail, which makes most of the squared error, as one value.
+        floor = float(f"{np.quantile(fitted.expected, 0.9):.3g}")
+        ideas.append(
+            Idea(Derive({f"{step.name}_top": f"max({quote(made[0])}, {floor!r})"}), "the top tenth of the score")
+        )
+    yield Proposal("a scorecard", tuple(ideas), bar=0.0, summary=() if survey.linear else tuple(summary))
+
+
+def _free(survey: Survey, stem: str) -> str:
+    """A name that no column's begins with, so that the names which later steps add to it are free too."""
+    while any(name.startswith(stem) for name in survey.draft.whole.context.columns):
+        stem = f"new_{stem}"
+    return stem
+
+
+def _made(survey: Survey, step: Scorecard) -> list[str]:
+    return [step.name + suffix for suffix in outcomes(survey.draft.whole.context)]
+
+
+def _ranks_nearby(survey: Survey) -> list[Idea]:
+    """The mean rank of the nearest rows' classes: a second opinion that needs no additivity."""
+    if len(numbers := survey.numbers(12)) < 2:
+        return []
+    step = on_strongest(survey, numbers, [60])
+    shares = [quote(column.name) for column in survey.outputs_of(step)]
+    mean = " + ".join(f"{rank} * {share}" for rank, share in enumerate(shares) if rank)
+    return [
+        Idea(step, "the classes of the nearest rows", builds_on=True),
+        Idea(Derive({_free(survey, "rank_nearby"): mean}), "the mean rank of the nearest rows", builds_on=True),
+    ]
+
+
+def _grades(names: list[str], rows: int) -> list[Idea]:
+    bins = max(6, round(1.3 * rows ** (1 / 3) / min(len(names), 2.5)))
+    return [
+        Idea(Bin(names, bins=bins, keep=True), "the score, cut into bins", builds_on=True),
+        Idea(Ordinal([f"{name}_{Bin.suffix}" for name in names], keep=True), f"the score in {bins} grades"),
+    ]
 
 
 def _count(number: int, noun: str) -> str:
