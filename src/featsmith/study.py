@@ -11,17 +11,17 @@ import polars as pl
 from sklearn.base import clone
 
 from featsmith.backends.polars.rows import PolarsRows
-from featsmith.errors import FeatsmithError, suggest
+from featsmith.errors import FeatsmithError
 from featsmith.evaluate import gathering
 from featsmith.evaluate.candidate import Candidate, as_recipe, bounded
 from featsmith.evaluate.curves import advice
 from featsmith.evaluate.evidence import Evidence, Leak
 from featsmith.evaluate.figures import measure
 from featsmith.evaluate.handover import judge
-from featsmith.evaluate.intake import Source, agreed, as_names, notes_on_rows, noting, unlabelled_note, with_roles
+from featsmith.evaluate.intake import Source, agreed, notes_on_rows, noting, unlabelled_note, with_roles
 from featsmith.evaluate.leaks import find_leaks
 from featsmith.evaluate.permutation import importances
-from featsmith.evaluate.results import as_data, count, paragraphs, text_table
+from featsmith.evaluate.results import as_data, paragraphs, text_table
 from featsmith.evaluate.verdict import Bench
 from featsmith.evaluate.workflow import Workflow
 from featsmith.fitted.file import Task
@@ -30,8 +30,10 @@ from featsmith.learn.metrics import choose_metric
 from featsmith.learn.models import check_model, gives_probabilities, model_name, task_for
 from featsmith.learn.splits import holdout, target_of
 from featsmith.learn.training import TARGET, TrainingTable, is_in_memory
+from featsmith.phrases import count
 from featsmith.progress import announce
 from featsmith.recipe import Recipe
+from featsmith.table.headers import as_names, check_named
 
 # The search and the test use a sample of a larger table.
 _MOST_ROWS = 160_000
@@ -78,9 +80,7 @@ def discover(
 
     announce("Reading the table")
     source = Source(table, target, as_names(drop), unfitted)
-    for name in as_names(keep):
-        if name not in source.columns:
-            raise FeatsmithError(f"keep names {name!r}, which is not a column. {suggest(name, source.columns)}")
+    check_named("keep", as_names(keep), source.columns)
     whole, notes = source.typed(unfitted), list[str]()
     aim = whole.target
     assert aim is not None

@@ -167,6 +167,7 @@ def test_fit_transform_and_lazy_frames_are_refused():
 
 
 @pytest.mark.parametrize("step", [*SAMPLERS, fs.DropMissingRows, fs.DropOutlierRows])
+@pytest.mark.filterwarnings("error:::featsmith.learn.row_step")
 def test_in_imbalanced_learns_pipeline_it_acts_on_training_rows_only(step):
     table = pd.DataFrame(X, columns=list("abc"))
     pipeline = make_pipeline(fs.Scale(), step(), LogisticRegression())

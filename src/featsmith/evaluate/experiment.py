@@ -14,9 +14,8 @@ import polars as pl
 from featsmith.backends.statistics import Floats
 from featsmith.errors import FeatsmithError, suggest
 from featsmith.evaluate.candidate import Candidate, Search, training_sample
-from featsmith.evaluate.intake import Source, agreed, as_names, notes_on_rows, noting, with_roles
+from featsmith.evaluate.intake import Source, agreed, notes_on_rows, noting, with_roles
 from featsmith.evaluate.intervals import HeldOut
-from featsmith.evaluate.results import count
 from featsmith.evaluate.workflow import Workflow
 from featsmith.fitted.file import Task
 from featsmith.learn.context import FitContext
@@ -26,8 +25,10 @@ from featsmith.learn.models import check_model, gives_probabilities, model_name,
 from featsmith.learn.splits import Split, Splits, cross_validation, target_of
 from featsmith.learn.training import TrainingTable, is_in_memory
 from featsmith.learn.transformer import finish
+from featsmith.phrases import count
 from featsmith.progress import announce
 from featsmith.recipe import Recipe
+from featsmith.table.headers import as_names
 from featsmith.table.schema import STRINGS
 
 _ROWS_FOR_TRAINING_SCORE = 10_000

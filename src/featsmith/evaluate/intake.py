@@ -13,20 +13,17 @@ import polars as pl
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
-from featsmith.errors import FeatsmithError, FeatsmithWarning, suggest
-from featsmith.evaluate.results import count
+from featsmith.errors import FeatsmithError, FeatsmithWarning
 from featsmith.learn.splits import Splits, repeated_rows, target_of
 from featsmith.learn.training import TrainingTable
+from featsmith.phrases import count, listed
 from featsmith.recipe import Recipe
 from featsmith.table import frames
+from featsmith.table.headers import check_named
 from featsmith.table.infer import remembered
 
 # A smaller share of repeated rows is not worth a note.
 _FEW_REPEATS = 0.005
-
-
-def as_names(names: str | Iterable[str] | None) -> list[str]:
-    return [] if names is None else [names] if isinstance(names, str) else list(names)
 
 
 class Source:
@@ -45,9 +42,8 @@ class Source:
         self._spark = frames.library_of(table) == "pyspark"
         self.frame = table if self._spark or isinstance(table, pl.LazyFrame) else frames.to_polars(table)
         self.columns = list(self.frame.columns if self._spark else self.frame.collect_schema())
+        check_named("drop", drop, self.columns)
         for name in drop:
-            if name not in self.columns:
-                raise FeatsmithError(f"drop names {name!r}, which is not a column. {suggest(name, self.columns)}")
             if name == roles.time:
                 raise FeatsmithError(f"{name!r} is both dropped and the time, which orders the rows. Choose one.")
             if isinstance(y, str) and name == y:
@@ -57,11 +53,10 @@ class Source:
 
     def typed(self, recipe: Recipe) -> TrainingTable:
         """The rows as `recipe` reads them."""
-        kept = [name for name in self.columns if name not in self._dropped]
+        kept = {name: place for place, name in enumerate(self.columns) if name not in self._dropped}
         frame = self.frame
         if self._dropped:
-            places = [self.columns.index(name) for name in kept]
-            frame = frame.drop(*self._dropped) if self._spark else frame.select(pl.nth(places))
+            frame = frame.drop(*self._dropped) if self._spark else frame.select(pl.nth(list(kept.values())))
         known = {name: field for name, field in self._known.items() if name in kept and name != self._target_name}
         declared = {name: kind for name, kind in (recipe.kinds or {}).items() if name not in self._dropped}
         reader = copy(recipe).set_params(kinds=known | declared)
@@ -108,8 +103,7 @@ def notes_on_rows(table: TrainingTable, splits: Splits) -> list[str]:
         ):
             if absent.any():
                 named = [f"the class {classes[i]!r} ({count(sizes[i], 'row')})" for i in np.flatnonzero(absent)]
-                listed = ", ".join(named[:5]) + (f" and {len(named) - 5} more" if len(named) > 5 else "")
-                notes.append(f"The {side} rows{some} lack {listed}, so {fate}.")
+                notes.append(f"The {side} rows{some} lack {listed(named, 6)}, so {fate}.")
     if (copies := repeated_rows(table)) is not None:
         crossing = sum(int(np.isin(copies[test], copies[train]).sum()) for train, test in splits)
         repeats = len(copies) - int(copies.max()) - 1

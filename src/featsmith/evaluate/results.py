@@ -9,6 +9,8 @@ from typing import Any
 
 import polars as pl
 
+from featsmith.phrases import count as count
+
 _LINE_WIDTH = 100
 _WIDEST_CELL = 90
 
@@ -65,10 +67,6 @@ def figure(value: float, signed: bool = False, digits: int = 4) -> str:
     if value == 0 or not 1e-5 <= abs(value) < 1e12:
         return f"{value + 0.0:{sign}.{digits - 1}g}"
     return f"{value:{sign},.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}"
-
-
-def count(amount: int, noun: str) -> str:
-    return f"{amount:,} {noun}{'' if amount == 1 else 's'}"
 
 
 def paragraphs(texts: Iterable[str]) -> str:

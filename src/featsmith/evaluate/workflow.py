@@ -139,15 +139,7 @@ class Workflow(BaseEstimator):
 
     def _frame(self, X: Any) -> pl.DataFrame:
         check_is_fitted(self)
-        columns, frame = self.recipe_.fitted_.content.columns, frames.to_polars(X)
-        if not frames.has_names(X):
-            if frame.width != len(columns):
-                raise FeatsmithError(
-                    f"X has {frame.width} features, but Workflow is expecting {len(columns)} features as input. Pass "
-                    "a data frame, whose columns go by name."
-                )
-            frame.columns = list(columns)
-        return frame
+        return frames.by_name(X, self.recipe_.fitted_.content.columns, "Workflow")
 
     def _labelled(self, X: Any, y: Any) -> tuple[TrainingTable, int]:
         """The rows that have a target, with their places as "row", and how many more are of an unknown class."""

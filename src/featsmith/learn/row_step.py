@@ -52,7 +52,7 @@ def prepared(context: FitContext, X: Any, y: Any) -> tuple[Any, Any]:
     table = frames.like(features, X)
     if frames.library_of(table) == "pandas" and context.resampled:
         if context.synthesised_by:
-            table.reset_index(drop=True, inplace=True)
+            table.index = range(len(table))
         else:
             table.index = X.index[hidden[POSITION.id].to_numpy()]
     if context.table.target is None:

@@ -17,6 +17,7 @@ from featsmith.formula.nodes import Column, ValueType
 from featsmith.learn.target import MOST_CLASSES, describe_target, encode_target, record_target
 from featsmith.table import frames
 from featsmith.table.convert import convert_frame
+from featsmith.table.headers import check_named
 from featsmith.table.infer import Declared, infer_fields, remembered
 from featsmith.table.schema import Variable
 
@@ -104,9 +105,7 @@ def training_table(
     head = frames.to_polars(X) if source is None else source.head(_ROWS_FOR_KINDS)
     target_name = _check_names(head, y, group, time)
     kinds = dict(kinds or {})
-    for name in kinds:
-        if name not in head.columns and name != target_name:
-            raise FeatsmithError(f"kinds names {name!r}, which is not a column. {suggest(name, head.columns)}")
+    check_named("kinds", (name for name in kinds if name != target_name), head.columns)
     if group is not None:
         kinds[group] = "category"
     if discards is not None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, Self, cast
@@ -17,7 +16,7 @@ from sklearn.exceptions import NotFittedError
 
 from featsmith.backends.polars.rows import PolarsRows
 from featsmith.backends.program import Assignment, Program
-from featsmith.errors import FeatsmithError, FeatsmithWarning
+from featsmith.errors import FeatsmithError, warn
 from featsmith.fitted.explain import explain
 from featsmith.fitted.file import FORMAT, RecipeFile
 from featsmith.fitted.fingerprint import TrainingMemory, of_lazy
@@ -29,6 +28,7 @@ from featsmith.learn.learnt import learnt
 from featsmith.learn.stored import to_data
 from featsmith.learn.training import TARGET, is_in_memory
 from featsmith.table import frames
+from featsmith.table.headers import as_names
 from featsmith.table.names import Namer
 from featsmith.table.schema import Field, Invalid, Variable
 
@@ -77,8 +77,7 @@ def mention_unlabelled(context: FitContext, fate: str) -> None:
     if context.table.target is not None:
         rows, labelled = context.table.rows.summarise([TARGET], "rows", "count")[:, 0]
         if labelled < rows:
-            message = f"{rows - labelled:,.0f} of {rows:,.0f} rows have no target. {fate}"
-            warnings.warn(message, FeatsmithWarning, stacklevel=4)
+            warn(f"{rows - labelled:,.0f} of {rows:,.0f} rows have no target. {fate}")
 
 
 # scikit-learn's own wrapping for `set_output` would lose the columns' types, and fail on kept columns.
@@ -119,17 +118,8 @@ class Transformer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None): 
         fitted = self._fitted
         if isinstance(X, pl.LazyFrame) or frames.library_of(X) == "pyspark":
             return fitted.transform(X, keep=keep, invalid=invalid)
-        if frames.has_names(X):
-            kept = [keep] if isinstance(keep, str) else keep
-            frame = frames.to_polars(X, [*(field.name for field in fitted.inputs), *kept])
-        else:
-            frame = frames.to_polars(X)
-            if frame.width != self.n_features_in_:
-                raise FeatsmithError(
-                    f"X has {frame.width} features, but {type(self).__name__} is expecting {self.n_features_in_} "
-                    "features as input. Pass a data frame, whose columns go by name."
-                )
-            frame.columns = list(fitted.content.columns)
+        needed = [*(field.name for field in fitted.inputs), *as_names(keep)]
+        frame = frames.by_name(X, fitted.content.columns, type(self).__name__, needed)
         return self._contained(fitted.transform(frame, keep=keep, in_sample=in_sample, invalid=invalid), X)
 
     def set_output(self, *, transform: Literal["default", "pandas", "polars"] | None = None) -> Self:

@@ -1,6 +1,5 @@
 """Adding and dropping training rows. New rows are never touched, so these steps belong in a Workflow."""
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from functools import reduce
@@ -11,10 +10,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from featsmith.errors import FeatsmithError, FeatsmithWarning
+from featsmith.errors import FeatsmithError, warn
 from featsmith.learn.context import FitContext
 from featsmith.learn.row_step import RowStep
 from featsmith.learn.training import TARGET
+from featsmith.phrases import count
 from featsmith.steps import checks
 from featsmith.steps.methods.synthesis import between, draw_pairs
 from featsmith.steps.outliers import Rule, fences
@@ -119,9 +119,7 @@ class Smote(_Sampler):
             k, real = min(self.k, len(own) - 1), rows[own]
             if k < self.k:
                 done = f"k was lowered from {self.k} to {k}" if k else "it was copied"
-                warnings.warn(
-                    f"Smote: the class {label!r} has only {len(own)} row(s), so {done}.", FeatsmithWarning, stacklevel=2
-                )
+                warn(f"Smote: the class {label!r} has only {count(len(own), 'row')}, so {done}.")
             parts.append(between(real, draw_pairs(real, columns, k, lacking, random), blended))
         context.synthesised_by = type(self).__name__
         return pl.concat(parts, rechunk=False)

@@ -1,18 +1,18 @@
 """What supervised selectors share: score the columns, then keep the best so many, or those above a threshold."""
 
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from featsmith.backends.statistics import Floats
-from featsmith.errors import FeatsmithError, FeatsmithWarning
+from featsmith.errors import FeatsmithError, warn
 from featsmith.learn.changes import Remove
 from featsmith.learn.context import FitContext
 from featsmith.learn.folds import PARTS
 from featsmith.learn.inner_splits import InnerSplit, inner_splits
 from featsmith.learn.step import Step
+from featsmith.phrases import count
 from featsmith.progress import announce
 from featsmith.steps import checks
 from featsmith.steps.methods.candidates import Candidates
@@ -80,11 +80,9 @@ class SelectingStep(Step):
             cut = cut._replace(threshold=float(self.averages[cut.threshold](scores)))
         kept = cut.kept(scores)
         if not kept:
-            warnings.warn(
+            warn(
                 f"{type(self).__name__} kept no column: the best score is {scores.max():.4g}, and the threshold is "
-                f"{cut.threshold:g}.",
-                FeatsmithWarning,
-                stacklevel=2,
+                f"{cut.threshold:g}."
             )
         self.selected_, self.threshold_ = [columns[index].name for index in kept], cut.threshold
         self.show(dict(zip((column.name for column in columns), scores.tolist(), strict=True)))
@@ -147,10 +145,10 @@ class SelectingStep(Step):
 
 
 def _counts(columns: int) -> list[Any]:
-    counts, count = [], 1
-    while count < columns:
-        counts.append(count)
-        count += 1 if count < _EVERY_COUNT_UP_TO else count // 2
+    counts, size = [], 1
+    while size < columns:
+        counts.append(size)
+        size += 1 if size < _EVERY_COUNT_UP_TO else size // 2
     return [*counts, "all"]
 
 
@@ -158,9 +156,7 @@ def _mention_small_classes(candidates: Candidates) -> None:
     if candidates.target and candidates.classes:
         sizes = np.bincount(candidates.y.astype(np.intp), minlength=candidates.classes)
         if sizes.min() < PARTS:
-            warnings.warn(
-                f"The class {candidates.target.classes[sizes.argmin()]!r} has only {sizes.min()} row(s), fewer than "
-                f"the {PARTS} folds, so some folds were scored without it.",
-                FeatsmithWarning,
-                stacklevel=2,
+            warn(
+                f"The class {candidates.target.classes[sizes.argmin()]!r} has only {count(sizes.min(), 'row')}, "
+                f"fewer than the {PARTS} folds, so some folds were scored without it."
             )

@@ -15,6 +15,7 @@ from pathlib import Path
 import polars as pl
 
 from featsmith.errors import FeatsmithError
+from featsmith.phrases import count
 from featsmith.table import plain
 from featsmith.table.convert import Frame
 from featsmith.table.layout import HEAD_ROWS, TAIL_ROWS, Row, find_header, refuse_totals, unnamed
@@ -184,8 +185,9 @@ class Delimited(Source):
         if len(row.cells) > width:
             remedy = f"Put quotes around any value that holds {self._separator!r}"
         return FeatsmithError(
-            f"{self.path}: line {row.number} ({shown!r}) has {len(row.cells)} field(s), but the header on line "
-            f"{self._header.number} has {width}. {remedy}, or pass separator= if that is not {self._separator!r}."
+            f"{self.path}: line {row.number} ({shown!r}) has {count(len(row.cells), 'field')}, but the header on "
+            f"line {self._header.number} has {width}. {remedy}, or pass separator= if that is not "
+            f"{self._separator!r}."
         )
 
     def _parsed(self, parsers: dict[int, plain.Parser]) -> pl.DataFrame:

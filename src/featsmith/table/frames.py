@@ -1,7 +1,7 @@
 """The border with the caller's kind of frame: pandas, Polars, Arrow or NumPy in, and the same out."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import date
 from os import PathLike
 from typing import Any
@@ -63,12 +63,27 @@ def to_polars(table: Any, columns: Collection[str] | None = None) -> pl.DataFram
         return _from_columns({name: table[name] for name in table.dtype.names}, wanted)
     array = np.asarray(table, dtype=object if isinstance(table, list | tuple) else None)
     if array.ndim != 2:
-        raise FeatsmithError(f"Expected a table of rows and columns, not {array.ndim} dimension(s). Reshape your data.")
+        raise FeatsmithError(f"Expected a table of rows and columns, not a {array.ndim}-D array. Reshape your data.")
     if np.ma.isMaskedArray(table):
         array = np.where(np.ma.getmaskarray(table), np.nan if array.dtype.kind in "fiu" else None, array)  # type: ignore[arg-type]
     if array.dtype.kind in _PLAIN and array.size:
         array = _by_columns(array)
     return pl.DataFrame([to_series(f"x{index}", array[:, index]) for index in range(array.shape[1])])
+
+
+def by_name(table: Any, columns: Sequence[str], taker: str, needed: Collection[str] | None = None) -> pl.DataFrame:
+    """As `to_polars`, where an array takes the names of the `columns` that `taker` was fitted on."""
+    if has_names(table):
+        return to_polars(table, needed)
+    frame = to_polars(table)
+    if frame.width != len(columns):
+        # In scikit-learn's words, which its checks look for.
+        raise FeatsmithError(
+            f"X has {frame.width} features, but {taker} is expecting {len(columns)} features as input. Pass a data "
+            "frame, whose columns go by name."
+        )
+    frame.columns = list(columns)
+    return frame
 
 
 def _by_columns(array: NDArray[Any]) -> NDArray[Any]:

@@ -1,9 +1,11 @@
-"""Finding the columns that a recipe needs under the names that a table has. Pure Python."""
+"""Finding the columns that a recipe or an option names, under the names that a table has. Pure Python."""
 
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
 
 from featsmith.errors import FeatsmithError, suggest
+from featsmith.phrases import listed
 
 
 def respellings(wanted: Iterable[str], present: Sequence[str]) -> dict[str, str]:
@@ -15,16 +17,31 @@ def respellings(wanted: Iterable[str], present: Sequence[str]) -> dict[str, str]
             spare.setdefault(_folded(name), []).append(name)
     absent = wanted.keys() - present
     claims = [(spare.get(_folded(name), []), name) for name in absent]
-    found = {matches[0]: name for matches, name in claims if len(matches) == 1}
+    sure = [(matches[0], name) for matches, name in claims if len(matches) == 1]
     # A column that two wanted names could claim is neither's.
-    return {column: name for column, name in found.items() if sum(matches == [column] for matches, _ in claims) == 1}
+    claimants = Counter(column for column, _ in sure)
+    return {column: name for column, name in sure if claimants[column] == 1}
 
 
 def lacking(absent: Sequence[str], present: Sequence[str]) -> FeatsmithError:
-    listed = ", ".join(map(repr, absent[:10])) + (f" and {len(absent) - 10:,} more" if len(absent) > 10 else "")
-    hint = suggest(absent[0], present)
-    hint = hint if hint.startswith("Did") else "Add them, or fit again without them."
-    return FeatsmithError(f"The recipe needs the column(s) {listed}, which the table lacks. {hint}")
+    columns, them = ("column", "it") if len(absent) == 1 else ("columns", "them")
+    names = listed([repr(name) for name in absent], 11)
+    hint = suggest(absent[0], present, f"Add {them}, or fit again without {them}.")
+    return FeatsmithError(f"The recipe needs the {columns} {names}, which the table lacks. {hint}")
+
+
+def check_named(option: str, names: Iterable[str], columns: Collection[str], of: str = "") -> None:
+    """Refuse an option that names something other than one of `columns`, which are those `of` a file."""
+    known = set(columns)
+    for name in names:
+        if name not in known:
+            where, hint = of and f" of {of}", suggest(str(name), columns)
+            raise FeatsmithError(f"{option} names {name!r}, which is not a column{where}. {hint}")
+
+
+def as_names(names: str | Iterable[str] | None) -> list[str]:
+    """An option that takes one column's name or several."""
+    return [] if names is None else [names] if isinstance(names, str) else list(names)
 
 
 def _folded(name: str) -> str:

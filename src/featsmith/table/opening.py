@@ -53,10 +53,9 @@ def reading(path: str | Path) -> Iterator[None]:
         yield
     except FileNotFoundError:
         folder = Path(path).expanduser().parent
-        hint = suggest(Path(path).name, [entry.name for entry in folder.iterdir()] if folder.is_dir() else [])
-        raise FeatsmithError(
-            f"There is no file {path}. {hint if hint.startswith('Did') else 'Check the path.'}"
-        ) from None
+        beside = [entry.name for entry in folder.iterdir()] if folder.is_dir() else []
+        hint = suggest(Path(path).name, beside, "Check the path.")
+        raise FeatsmithError(f"There is no file {path}. {hint}") from None
     except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile, pl.exceptions.PolarsError) as error:
         detail = str(error).partition("\n")[0][:200]
         raise FeatsmithError(f"{path} is damaged or cut short ({detail}). Save or copy it again.") from None

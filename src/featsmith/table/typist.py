@@ -9,16 +9,16 @@ from typing import Any, Literal, NamedTuple, TypedDict
 import polars as pl
 from msgspec.structs import replace
 
-from featsmith.errors import FeatsmithError, FeatsmithWarning, suggest
+from featsmith.errors import FeatsmithError, FeatsmithWarning, suggest, warn
 from featsmith.table import dates, guess, shortcuts
 from featsmith.table.convert import STRING_DTYPES, convert
 from featsmith.table.guess import Ambiguous, Conventions
-from featsmith.table.headers import lacking, respellings
+from featsmith.table.headers import check_named, lacking, respellings
 from featsmith.table.infer import Declared, as_clock, declared_time, infer_field, pinned
 from featsmith.table.schema import STRINGS, Field, Invalid
 from featsmith.table.source import Source
 from featsmith.table.spelling import ID_SIZE, LEVEL_MARKS
-from featsmith.table.values import InvalidValue, as_text, check_invalid, in_batches, misfit, warn
+from featsmith.table.values import InvalidValue, as_text, check_invalid, in_batches, misfit
 from featsmith.table.workers import each
 
 Marks = Sequence[str | float]
@@ -71,9 +71,7 @@ class Typist:
         self.kept = {given: spelt.get(given, given) for given in keep}
         marked = self._missing if isinstance(self._missing, Mapping) else ()
         for option, given in {"kinds": self._kinds, "missing": marked, "keep": self.kept.values()}.items():
-            if unknown := set(given).difference(names):
-                hint = suggest(str(min(unknown)), names)
-                raise FeatsmithError(f"{option} names {min(unknown)!r}, which is not a column of {source.path}. {hint}")
+            check_named(option, given, names, source.path)
         self._dropped, self._needed = set(drop), {*self._learnt, *roles, *self._kinds}
 
     def textual(self) -> set[str]:

@@ -5,15 +5,13 @@ them whatever is left.
 """
 
 import json
-import sys
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
-from featsmith.errors import FeatsmithError, FeatsmithWarning
+from featsmith.errors import FeatsmithError, warn
 from featsmith.table import dates
 from featsmith.table.schema import Field, Invalid
 from featsmith.table.spelling import ANSWERS, MISSING_MARKS, TRUTHS, number_with, parse_number
@@ -72,14 +70,6 @@ def report_invalid(field: Field, count: int, example: Any = None) -> None:
         return
     such_as = "" if example is None else f", such as {example!r:.80},"
     warn(f"Column {field.name!r}: {count:,} value(s){such_as} are not {_HOLDS[field.kind]} and count as missing.")
-
-
-def warn(message: str) -> None:
-    """A warning that points at the user's own line."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("featsmith."):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, FeatsmithWarning, stacklevel=level)
 
 
 def is_missing(value: Any) -> bool:

@@ -9,11 +9,10 @@ from pathlib import Path
 import fastexcel
 import polars as pl
 
-from featsmith.errors import FeatsmithError, suggest
+from featsmith.errors import FeatsmithError, suggest, warn
 from featsmith.table.layout import HEAD_ROWS, TAIL_ROWS, Row, find_header, refuse_totals, unnamed
 from featsmith.table.source import Source
 from featsmith.table.spelling import ID_SIZE
-from featsmith.table.values import warn
 
 
 @dataclass
