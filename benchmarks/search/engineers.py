@@ -37,4 +37,25 @@ def openfe(problem, model):
         return transform(train, test, found[:10], n_jobs=2)
 
 
-ENGINEERS = {engineer.__name__: engineer for engineer in (featsmith, skrub, openfe)}
+def tabprep(problem, model):
+    """AutoGluon's arithmetic, crosses and target encoding, unselected, beside the plain columns."""
+    from autogluon.features import generators
+
+    train, test = plain_columns(problem)
+    y, task = pd.Series(problem.y_train), {"target_type": problem.task, "verbosity": 0}
+
+    def extended(sides, generator):
+        made = generator.fit_transform(sides[0], y), generator.transform(sides[1])
+        return [
+            side.join(new.drop(columns=side.columns, errors="ignore")) for side, new in zip(sides, made, strict=True)
+        ]
+
+    sides = extended((train, test), generators.ArithmeticFeatureGenerator(**task))
+    if len(categories := train.select_dtypes("category").columns) == 0:
+        return sides
+    keys = extended((train[categories], test[categories]), generators.CategoricalInteractionFeatureGenerator(**task))
+    encoded = extended(keys, generators.OOFTargetEncodingFeatureGenerator(**task))
+    return [side.join(new.select_dtypes("number")) for side, new in zip(sides, encoded, strict=True)]
+
+
+ENGINEERS = {engineer.__name__: engineer for engineer in (featsmith, skrub, openfe, tabprep)}

@@ -5,7 +5,7 @@
 
 FOLDER holds CSV files and a datasets.json that lists, for each, its name, file, target and task, and optionally its
 separator, columns to drop, and integer columns that are codes. OpenFE needs an environment of its own, with
-scikit-learn<1.6, pandas<2.2, numpy<2 and lightgbm<4.6.
+scikit-learn<1.6, pandas<2.2, numpy<2 and lightgbm<4.6, and TabPrep one with autogluon.features.
 """
 
 import argparse
