@@ -1,3 +1,4 @@
+import bz2
 import gzip
 from datetime import UTC, datetime
 from types import SimpleNamespace
@@ -334,3 +335,13 @@ def test_a_word_that_could_spell_a_flag_is_no_number(saved, word):
     rain = [f"{day / 10}" for day in range(1, 200)]
     with pytest.raises(FeatsmithError, match=f"'rain' holds numbers.*'{word}'"):
         read(saved("\n".join(["rain", *rain, word, "0.5"])))
+
+
+@pytest.mark.parametrize("name", ["PAR1", "ARROW1", "BZh9"])
+def test_a_column_named_like_a_formats_signature_is_text(saved, name):
+    assert read(saved(f"{name},b\n1,2\n3,4\n")).to_dict(as_series=False) == {name: [1, 3], "b": [2, 4]}
+
+
+def test_bzip2_of_any_level_is_unpacked(tmp_path):
+    (tmp_path / "rows.csv.bz2").write_bytes(bz2.compress(b"a,b\n1,2\n3,4\n", 1))
+    assert read(tmp_path / "rows.csv.bz2").shape == (2, 2)

@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import lzma
+import re
 import shutil
 import tempfile
 import weakref
@@ -22,7 +23,11 @@ from featsmith.errors import FeatsmithError, suggest
 from featsmith.table.source import COMPOSED, Source
 from featsmith.table.workers import in_threads
 
-_UNPACKERS: dict[bytes, Callable[..., Any]] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_UNPACKERS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"\xfd7zXZ": lzma.open,
+    **{b"BZh%d1AY&" % level: bz2.open for level in range(1, 10)},
+}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # In order of preference. Given a free choice, charset-normalizer takes Western text for Central European.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
@@ -81,9 +86,10 @@ def open_source(
         return open_sheet(name, file, sheet)
     if sheet is not None:
         raise FeatsmithError(f"{name} is not a workbook, so it has no sheet {sheet!r}. Leave sheet out.")
-    if start.startswith(b"PAR1"):
+    # Text could start with a column named PAR1 or ARROW1, but no control character would follow.
+    if re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", start):
         return Source(name, pl.scan_parquet(file, glob=False, hive_partitioning=False))
-    if start.startswith(b"ARROW1"):
+    if start.startswith(b"ARROW1\0"):
         return Source(name, pl.scan_ipc(file, glob=False, hive_partitioning=False))
     if start.startswith(b"\xff\xff\xff\xff"):
         return Source(name, pl.read_ipc_stream(file.read_bytes()).lazy())
