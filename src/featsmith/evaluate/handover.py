@@ -15,6 +15,10 @@ from featsmith.learn.step import BaseStep
 from featsmith.learn.training import TrainingTable
 from featsmith.progress import announce
 from featsmith.recipe import Recipe
+from featsmith.steps.categories import OneHot, Ordinal
+from featsmith.steps.missing import FlagMissing, Impute
+from featsmith.steps.scale import Scale
+from featsmith.steps.time import DateParts
 
 
 class Handover(NamedTuple):
@@ -57,10 +61,6 @@ def judge(bench: Bench, candidate: Candidate, max_features: int | None) -> Hando
 
 def _plain_steps(table: TrainingTable, model: Any) -> list[BaseStep]:
     """As near to the baseline's own preparation as all-numeric features can come."""
-    from featsmith.steps.categories import OneHot, Ordinal
-    from featsmith.steps.missing import FlagMissing, Impute
-    from featsmith.steps.scale import Scale
-    from featsmith.steps.time import DateParts
 
     def named(*kinds: str) -> list[str]:
         return [variable.name for variable in table.inputs if variable.kind in kinds]

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
-from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.metrics import get_scorer, get_scorer_names, roc_auc_score
 from sklearn.utils import ClassifierTags
 from sklearn.utils.metaestimators import available_if
 
@@ -136,8 +136,6 @@ class Metric:
         truth = classes[y.astype(np.intp)] if len(classes) else y
         if self.scorer == "roc_auc_ovr" and predicted.probabilities is not None:
             # Averaged over the classes that these rows have, where scikit-learn refuses if one is absent.
-            from sklearn.metrics import roc_auc_score
-
             present = np.unique(truth)
             areas = [roc_auc_score(truth == c, predicted.probabilities[:, c]) for c in present if len(present) > 1]
             return float(np.mean(areas)) if areas else float("nan")

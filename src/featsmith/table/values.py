@@ -11,6 +11,7 @@ from contextvars import ContextVar
 from datetime import UTC, date, datetime, time, timedelta
 from typing import Any
 
+from featsmith import phrases
 from featsmith.errors import FeatsmithError, warn
 from featsmith.table import dates
 from featsmith.table.schema import Field, Invalid
@@ -69,7 +70,8 @@ def report_invalid(field: Field, count: int, example: Any = None) -> None:
         warn(f"Column {field.name!r} has values that are not {_HOLDS[field.kind]} and count as missing.")
         return
     such_as = "" if example is None else f", such as {example!r:.80},"
-    warn(f"Column {field.name!r}: {count:,} value(s){such_as} are not {_HOLDS[field.kind]} and count as missing.")
+    found = f"{phrases.count(count, 'value')}{such_as} cannot be read as {_HOLDS[field.kind]}"
+    warn(f"Column {field.name!r}: {found} and will count as missing.")
 
 
 def is_missing(value: Any) -> bool:
