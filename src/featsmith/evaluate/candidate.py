@@ -17,13 +17,12 @@ from featsmith.backends.statistics import Floats
 from featsmith.errors import FeatsmithError, suggest
 from featsmith.evaluate.calibration import Calibration, learn_calibration
 from featsmith.fitted.file import Target
-from featsmith.formula.nodes import Column
 from featsmith.learn.context import POSITION, FitContext
 from featsmith.learn.metrics import Predictions
 from featsmith.learn.models import Model, gives_probabilities
 from featsmith.learn.splits import Positions, cross_validation, related_rows, target_of
 from featsmith.learn.step import BaseStep
-from featsmith.learn.training import TARGET, TrainingTable, in_memory, is_in_memory
+from featsmith.learn.training import TARGET, TrainingTable, in_memory, is_in_memory, sample_in_order
 from featsmith.progress import listening
 from featsmith.recipe import Recipe
 
@@ -182,11 +181,7 @@ def training_sample(context: FitContext, at_most: int | None, seed: int) -> tupl
     """The cross-fitted features and the target of the training rows as they stand, or of a sample."""
     outputs = context.outputs()
     ids = list(dict.fromkeys([*(output.id for output in outputs), TARGET.id]))
-    if at_most is None:
-        frame = in_memory(context.rows, ids)
-    else:
-        frame = context.rows.sample([Column(id) for id in ids], at_most, seed)
-        frame.columns = ids
+    frame = in_memory(context.rows, ids) if at_most is None else sample_in_order(context.rows, ids, at_most, seed)
     features = name_outputs(frame, outputs) if outputs else pl.DataFrame(height=frame.height)
     return features, frame[TARGET.id].to_numpy()
 
@@ -196,8 +191,7 @@ def bounded(table: TrainingTable, at_most: int, seed: int, all_labelled: bool = 
     rows, ids = table.rows, list(table.rows.types)
     if isinstance(rows, PolarsRows) and not all_labelled:
         rows = PolarsRows(rows.frame(ids).filter(pl.col(TARGET.id).is_not_null()), rows.types)
-    frame = rows.sample([Column(id) for id in ids], at_most, seed)
-    frame.columns = ids
+    frame = sample_in_order(rows, ids, at_most, seed)
     return replace(table, rows=PolarsRows(frame.drop_nulls(TARGET.id), table.rows.types))
 
 

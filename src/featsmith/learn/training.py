@@ -1,6 +1,6 @@
 """The caller's X and y as typed training rows, with the target, group and time set apart."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeGuard
@@ -65,11 +65,18 @@ def sample_size(rows: Rows, columns: int) -> int:
     return min(_MOST_SAMPLED_ROWS, _MOST_SAMPLED_VALUES // max(columns, 1))
 
 
+def sample_in_order(rows: Rows, ids: Sequence[str], at_most: int, seed: int) -> pl.DataFrame:
+    """These columns, under their ids, for up to so many rows in their own order."""
+    frame = rows.sample([Column(id) for id in ids], at_most, seed)
+    frame.columns = list(ids)
+    return frame
+
+
 def sample_of(rows: Rows, ids: list[str], seed: int, at_most: int | None = None) -> pl.DataFrame:
     """These columns, for a sample of `at_most` rows, or else of `sample_size`. There must be at least one."""
     at_most = sample_size(rows, len(ids)) if at_most is None else at_most
     if not is_in_memory(rows):
-        return rows.sample([Column(id) for id in ids], at_most, seed)
+        return sample_in_order(rows, ids, at_most, seed)
     # Without a formula for each column, which tells on a wide table.
     frame = in_memory(rows, ids)[ids]
     return frame if frame.height <= at_most else frame.sample(at_most, seed=seed % 2**63)

@@ -13,6 +13,7 @@ import polars as pl
 from featsmith.backends.statistics import Floats, Rows
 from featsmith.fitted.file import Target
 from featsmith.learn.context import POSITION
+from featsmith.learn.splits import ranks
 from featsmith.learn.training import GROUP, TARGET, sample_of
 from featsmith.table.schema import Variable
 
@@ -59,7 +60,7 @@ class Candidates:
     @property
     def groups(self) -> Any:
         """A number for each row's kin, or None if the rows are unrelated."""
-        return None if self.kinship is None else np.unique(_codes(self.kinship), return_inverse=True)[1]
+        return None if self.kinship is None else ranks(self.kinship)
 
     def only(self, positions: Any) -> Candidates:
         """Some of the columns."""
