@@ -20,8 +20,10 @@ def test_every_step_that_the_engine_claims(engine):
     programs = [(name, case.fitted().fitted_.program) for name, case in CASES.items()]
     claimed = [(name, program) for name, program in programs if engine.claims(program)]
     assert len(claimed) > 0.8 * len(programs)
-    # Spark takes a long time over each column, so it gets the first two features that a case computes.
-    most, together = (2, 50) if engine.name == "spark" else (None, 20)
+    most, together = None, 20
+    if engine.name == "spark":
+        # It plans slowly, so it gets each step's default options, and the first two features of each case.
+        claimed, most, together = [(name, program) for name, program in claimed if "=" not in name], 2, 35
     for start in range(0, len(claimed), together):
         assert_agrees(engine, merged(dict(claimed[start : start + together]), most), new_rows(), rounding=1e-12)
 

@@ -99,3 +99,12 @@ def test_a_first_record_needs_no_heavy_library(tmp_path):
         "print(sorted({'polars', 'numpy', 'sklearn', 'pandas', 'sqlglot'} & sys.modules.keys()))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).strip() == "[]"
+
+
+def test_the_training_table_is_recognised_after_its_floats_were_rounded():
+    random = np.random.default_rng(0)
+    table = pl.DataFrame({"id": range(200), "x": random.normal(size=200)})
+    trained = (step := fs.TargetEncode("id")).fit_transform(table, random.integers(0, 2, 200))
+    as_in_a_spreadsheet = pl.Series("x", [float(f"{x:.15g}") for x in table["x"]])
+    for rounded in (table.cast({"x": pl.Float32}), table.with_columns(as_in_a_spreadsheet)):
+        assert step.transform(rounded)["id"].equals(trained["id"])

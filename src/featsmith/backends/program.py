@@ -12,7 +12,7 @@ from featsmith.formula.types import type_of
 from featsmith.table.schema import Variable
 
 
-class Assignment(msgspec.Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+class Assignment(msgspec.Struct, frozen=True, gc=False, omit_defaults=True, forbid_unknown_fields=True):
     """A value computed from inputs and earlier assignments."""
 
     id: str

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from featsmith.backends.program import Program
+from featsmith.fitted.points import scores
 from featsmith.formula.nodes import Formula, column_ids, walk
 from featsmith.formula.printer import show
 
@@ -29,10 +30,12 @@ def explain(program: Program) -> list[Explanation]:
         shown[assignment.id] = assignment.formula if spelt_out else assignment.name
         sizes[assignment.id] = size if spelt_out else 0
     made = {assignment.id: assignment for assignment in program.assignments}
+    sums = {score.id: score.formula() for score in scores(program)}
     return [
         Explanation(
             output.name,
-            show(made[output.id].formula if output.id in made else output.value, shown.__getitem__),
+            sums.get(output.id)
+            or show(made[output.id].formula if output.id in made else output.value, shown.__getitem__),
             sources[output.id],
             made[output.id].step if output.id in made else "",
         )

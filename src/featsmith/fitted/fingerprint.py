@@ -38,8 +38,11 @@ def of_lazy(converted: pl.LazyFrame, ids: Sequence[str], rows: int) -> Fingerpri
 
 def _bits(column: pl.Series) -> NDArray[np.uint64]:
     if column.dtype.is_numeric() or column.dtype.is_temporal():
+        exact = column.to_physical().cast(pl.Float64).fill_null(float("inf")).to_numpy()
+        # Fractions count to single precision, which survives a spreadsheet or a cast. Whole numbers may be ids.
         # Adding 0.0 makes -0.0 and 0.0 one value.
-        numbers: NDArray[np.float64] = column.to_physical().cast(pl.Float64).fill_null(float("inf")).to_numpy() + 0.0
+        with np.errstate(over="ignore"):
+            numbers: NDArray[np.float64] = np.where(exact == np.floor(exact), exact, exact.astype(np.float32)) + 0.0
         return numbers.view(np.uint64)
     levels = column.drop_nulls().unique().cast(pl.String)
     checksums = pl.Series([zlib.crc32(level.encode()) + 1 for level in levels.to_list()], dtype=pl.UInt64)

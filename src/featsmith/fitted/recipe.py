@@ -14,6 +14,7 @@ from featsmith.backends.record import compile_record
 from featsmith.errors import FeatsmithError
 from featsmith.fitted import file
 from featsmith.table.schema import Field, Invalid
+from featsmith.table.values import check_invalid
 
 if TYPE_CHECKING:
     import polars as pl
@@ -113,6 +114,12 @@ class FittedRecipe:
         dtypes = [pl.String(), pl.String(), pl.List(pl.String), pl.String()]
         return pl.DataFrame(explain(self.program), dict(zip(Explanation._fields, dtypes, strict=True)), orient="row")
 
+    def points(self) -> pl.DataFrame:
+        """Each scorecard in full, the strongest term first: a row for each knot of a curve and each cell of a table."""
+        from featsmith.fitted.points import points_frame
+
+        return points_frame(self.program)
+
     def save(self, path: str | Path) -> None:
         content = self.content
         if self._memory:
@@ -150,8 +157,7 @@ class FittedRecipe:
         return self._memory.features(*recognised)
 
     def _lenient(self, invalid: Invalid) -> FittedRecipe:
-        if invalid != "missing":
-            raise FeatsmithError(f"invalid must be 'error' or 'missing', not {invalid!r}.")
+        check_invalid(invalid)
         return self._tolerant
 
     @cached_property

@@ -12,11 +12,14 @@ ValueType = Literal["number", "flag", "string", "time", "instant", "vector"]
 Scalar: TypeAlias = float | str | None
 
 
-class _Node(msgspec.Struct, frozen=True, eq=False, tag_field="node", omit_defaults=True, forbid_unknown_fields=True):
+# A tree holds no cycles. Left in view of the garbage collector, a wide table's nodes cost more to scan than to build.
+class _Node(
+    msgspec.Struct, frozen=True, eq=False, gc=False, tag_field="node", omit_defaults=True, forbid_unknown_fields=True
+):
     """Python's operators build calls. `==` keeps its usual meaning: use `equal` and `not_equal`."""
 
     def _with(self, op: str, *others: Operand) -> Call:
-        return call(op, cast("Formula", self), *others)
+        return Call(op, (self, *map(as_formula, others)))  # type: ignore[arg-type]
 
     def _after(self, op: str, other: Operand) -> Call:
         return call(op, other, cast("Formula", self))
@@ -156,13 +159,20 @@ def walk(formula: Formula) -> Iterator[Formula]:
 
 def column_ids(formula: Formula) -> list[str]:
     """The ids that a formula reads, in order of first use."""
-    return list(dict.fromkeys(node.id for node in walk(formula) if isinstance(node, Column)))
+    ids, pending = {}, [formula]
+    while pending:
+        node = pending.pop()
+        if type(node) is Column:
+            ids[node.id] = None
+        elif type(node) is Call:
+            pending += node.args[::-1]
+    return list(ids)
 
 
 def substitute(formula: Formula, replacements: Mapping[str, Formula]) -> Formula:
     """`formula` with these formulas in the place of these ids."""
     if isinstance(formula, Call):
-        return Call(formula.op, tuple(substitute(argument, replacements) for argument in formula.args), formula.params)
+        return Call(formula.op, tuple([substitute(arg, replacements) for arg in formula.args]), formula.params)
     return replacements.get(formula.id, formula) if isinstance(formula, Column) else formula
 
 

@@ -1,6 +1,7 @@
 """The type of a formula's value, and the check that its arguments suit its operations."""
 
 from collections.abc import Iterable, Mapping
+from itertools import product
 from typing import Any
 
 from featsmith.errors import FeatsmithError, suggest
@@ -14,6 +15,13 @@ _ACCEPTS: dict[str, tuple[ValueType, ...]] = {
     "alike": ("number", "flag", "string", "time", "instant"),
     "any": ("number", "flag", "string", "time", "instant"),
 }
+# The commonest calls, whose type follows from the signature alone.
+_ON_NUMBERS: dict[tuple[str, ...], ValueType] = {
+    (name, *given): operation.gives
+    for name, operation in OPERATIONS.items()
+    if set(operation.takes) == {"number"} and operation.gives in ("number", "flag")
+    for given in product(_ACCEPTS["number"], repeat=len(operation.takes))
+}
 
 
 def type_of(formula: Formula, types: Mapping[str, ValueType]) -> ValueType:
@@ -25,7 +33,8 @@ def type_of(formula: Formula, types: Mapping[str, ValueType]) -> ValueType:
             return "string"
         # So that a flag stays a flag when 0 or 1 fills its gaps.
         return "flag" if formula.value in (0, 1) else "number"
-    return result_type(formula, [type_of(argument, types) for argument in formula.args])
+    given = [type_of(argument, types) for argument in formula.args]
+    return _ON_NUMBERS.get((formula.op, *given)) or result_type(formula, given)
 
 
 def result_type(node: Call, given: list[ValueType]) -> ValueType:

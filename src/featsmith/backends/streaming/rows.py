@@ -76,9 +76,6 @@ class LazyRows(PolarsRows):
     def count(self) -> int:
         return self._source.count()
 
-    def assign(self, assignments: Sequence[Assignment]) -> Self:
-        return super().assign(assignments).of(self._source)
-
     def with_random_fold(self, id: str, folds: int, seed: int) -> Self:
         if not self._source.may_reorder():
             return super().with_random_fold(id, folds, seed).of(self._source)
