@@ -31,6 +31,11 @@ def words(steps, subject=CHURN):
         ),
         ([fs.Interval("age", low=30, high=40, name="r")], "r", "whether age is at least 30 and below 40"),
         ([fs.Interval("joined", low="22:30", high=6, name="r")], "r", "whether joined is from 22:30 or before 06:00"),
+        (
+            [fs.NeighbourTarget(["age", "spend"], k=[3, 10])],
+            "age_spend_target_k10",
+            "the share of churn = yes among the 10 training rows nearest in age and spend",
+        ),
         ([fs.FlagMissing()], "score_missing", "whether score is missing"),
         ([fs.Impute("score", by="plan"), fs.Scale()], "score", "score, with gaps filled and values rescaled"),
         ([fs.Outliers("age", action="flag")], "age_outlier", "whether age is an outlier"),

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -49,3 +51,9 @@ def test_hostile_names_stay_text_in_a_scorecard_for_each_class(visit):
     assert page.locator("main img, main script, .chart a").count() == 0
     assert HOSTILE[0] in page.locator(".sheet h4, .sheet td").all_text_contents()
     assert "the log-odds of" in page.locator(".sheet .lead").first.text_content()
+
+
+def test_each_of_many_classes_is_named():
+    table = houses(300).select("size", band=pl.col("price").rank().cast(int) // 34)
+    html = render(fs.discover(table, "band", recipe=fs.Scorecard(), task="multiclass", model="linear").evidence)
+    assert sorted(re.findall(r"is the log-odds of band = (\d):", html)) == list("012345678")

@@ -98,3 +98,11 @@ def test_sql_is_offered_only_where_the_recipe_runs_in_it(study):
     assert "featsmith sql recipe.json --dialect duckdb" in render(study.evidence)
     embedded = fs.discover(messy(200).select("note", "age"), "age", recipe=fs.Recipe([fs.EmbedText(components=2)]))
     assert "featsmith sql" not in render(embedded.evidence)
+
+
+def test_features_that_were_shuffled_together_share_a_contribution(study):
+    notes = [replace(n, contribution=12.34) if n.name.startswith("plan_") else n for n in study.evidence.features]
+    together = sum(note.contribution is not None for note in notes)
+    html = render(replace(study.evidence, features=tuple(notes)))
+    assert html.count("<dt>Contribution") == together
+    assert f"it and {together - 1} siblings raised the loss by <b>12.3%</b>" in html

@@ -149,7 +149,7 @@ def term_summaries(program: Program) -> list[dict[str, str]]:
     rows = []
     for score in scores(program):
         for term in score.terms:
-            low, high = (f"{value:+.3g} at {cell}" for cell, value in term.extremes())
+            low, high = (f"{_rounded(value, 3)} at {cell}" for cell, value in term.extremes())
             rows.append({"score": score.name, "term": term.name, "fewest points": low, "most points": high})
     return rows
 

@@ -34,7 +34,7 @@ _BY_STEP = {
     **{f"IpParts net{bits}": f"the /{bits} subnet of {{0}}" for bits in (8, 16, 24, 48, 64)},
     "Log": "{0}, on a log scale",
     "LumpRare": "{0}, with rare levels merged",
-    "NeighbourTarget": "the {mean} among the training rows nearest in {0}",
+    "NeighbourTarget": "the {mean} among the {nearest} nearest in {0}",
     "Ordinal": "{0} as a number{codes}",
     "Outliers outlier": "whether {0} is an outlier",
     "Pca": "a principal component of {0}",
@@ -102,7 +102,8 @@ def describe_features(program: Program, subject: Subject) -> dict[str, Descripti
     describer = _Describer(program, subject)
     for assignment in program.assignments:
         describer.describe(assignment)
-    return {value.name: describer.described[value.id] for value in (*program.assignments, *program.outputs)}
+    ids = {a.name: a.id for a in program.assignments} | {output.name: output.id for output in program.outputs}
+    return {name: describer.described[id] for name, id in ids.items()}
 
 
 def target_of(feature: str, subject: Subject) -> str:
@@ -161,6 +162,7 @@ class _Describer:
             rest=self._named(read[1:]),
             part=part,
             stat=stat,
+            nearest=f"{k[1]} training rows" if (k := re.search(r"_k(\d+)$", assignment.name)) else "training rows",
             range=_range(assignment.formula, read[0] in self._times) if "{range}" in pattern else "",
             codes=_codes(assignment.formula) if "{codes}" in pattern else "",
             measure=measure,

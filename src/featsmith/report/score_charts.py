@@ -13,9 +13,10 @@ from featsmith.report.plot import Chart, Json, axis, text
 
 _MOST_BARS = 12
 _MOST_DOTS = 1_000
-# Of a heat map: the levels that one side can label, and all its cells.
+# Of a heat map: the levels on one side, all its cells, and the cells that are named on hovering.
 _MOST_LABELS = 32
 _MOST_CELLS = 3_000
+_MOST_NAMED_CELLS = 400
 _HEIGHT = 230
 
 
@@ -57,13 +58,16 @@ def term_chart(term: Term, unit: Unit) -> tuple[Chart, str]:
     if len(table.keys) == 1 and table.keys[0].exact_numbers and len({*table.keys[0].values} - {None}) >= fewest:
         chart, remark = (
             _curve(term, table, unit),
-            f"The {_MOST_DOTS:,} furthest from the line." * (len(table.points) > _MOST_DOTS + 1),
+            f"Only the {_MOST_DOTS:,} strongest are drawn." * (len(table.points) > _MOST_DOTS + 1),
         )
     elif len(table.keys) == 2 and all(key.edges or len(set(key.values)) <= _MOST_LABELS for key in table.keys):
         chart, remark = _heat_map(term, table, unit), ""
     else:
         cut = len(table.points) > _MOST_BARS
-        chart, remark = _bars(term, table, unit), f"The highest and lowest of {len(table.points):,}." * cut
+        chart, remark = (
+            _bars(term, table, unit),
+            f"Only the highest and lowest of {len(table.points):,} are drawn." * cut,
+        )
     slope = f"For each standard deviation of {wording.clipped(term.times)} above its middle." if term.times else ""
     return chart, f"{slope} {remark}".strip()
 
@@ -174,7 +178,9 @@ def _heat_map(term: Term, table: Table, unit: Unit) -> Chart:
     z: list[list[float | None]] = [[None for _ in pairwise(x.bounds)] for _ in pairwise(y.bounds)]
     notes = [["" for _ in row] for row in z]
     for cell, (row, column, points) in enumerate(zip(y.lanes, x.lanes, _rounded(table.points), strict=True)):
-        z[row][column], notes[row][column] = points, f"{text(table.label(cell, 4), 80)}: {unit.spell(points)}"
+        # On a fine grid, labels would weigh more than all the rest of the page's figures.
+        label = f"{text(table.label(cell, 4), 80)}: " if len(table.points) <= _MOST_NAMED_CELLS else ""
+        z[row][column], notes[row][column] = points, label + unit.spell(points)
     reach = max(map(abs, table.points)) or 1
     gap = int(len(x.bounds) + len(y.bounds) < 40)
     trace = {

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -36,7 +36,9 @@ class _Feature:
 def render(evidence: Evidence) -> str:
     """The whole report, as one HTML document."""
     outcome = Outcome(Target(evidence.task, evidence.target, evidence.classes), pl.Series(evidence.sample.target))
-    words = describe_features(evidence.fitted.program, outcome.subject)
+    # Charts pool the rarer classes, but words can name each.
+    subject = replace(outcome.subject, classes=evidence.classes)
+    words = describe_features(evidence.fitted.program, subject)
     features = _features(evidence, outcome, words)
     assigned = re.sub(r"(?m)^(?=fs\.Recipe\()", "recipe = ", evidence.code, count=1)
     return render_page(
@@ -44,7 +46,7 @@ def render(evidence: Evidence) -> str:
         evidence=evidence,
         features=features,
         anchors={feature.note.name: f"feature-{feature.place}" for feature in features},
-        sheets=sheets(evidence, outcome.subject, [feature.note.name for feature in features]),
+        sheets=sheets(evidence, subject, [feature.note.name for feature in features]),
         words=words,
         charts=study_charts,
         coefficient_charts=_coefficient_charts(evidence),
