@@ -68,7 +68,7 @@ def report(cases: list[Case], size: str, peers: dict[str, tuple[str, float]]) ->
     for case in cases:
         peer, *seconds = measure(case, size, peers)
         theirs, *ours = (1000 * time for time in seconds)
-        compared = [f"{theirs / own:.1f}" if size == "long" else f"{own - theirs:+,.0f}" for own in ours]
+        compared = [f"{theirs / own:.1f}" if size == "long" else f"{round(own - theirs):+,}" for own in ours]
         name = case.name + (f", {case.rows:,} rows" if size == "long" and case.rows != 1_000_000 else "")
         times = " | ".join(f"{time:,.1f}" for time in (theirs, *ours))
         print(f"| {name} | {peer} | {times} | {', '.join(compared)} |", flush=True)
@@ -76,8 +76,12 @@ def report(cases: list[Case], size: str, peers: dict[str, tuple[str, float]]) ->
             ratios[case.name.split()[0]].append([theirs / own for own in ours])
     if size == "long" and ratios:
         # Each step counts once, however many of its options were timed.
-        polars, pandas = (geometric_mean(geometric_mean(r[i] for r in own) for own in ratios.values()) for i in (0, 1))
-        print(f"\nGeometric mean of {len(ratios)} steps: {polars:.1f} from Polars, {pandas:.1f} from pandas.")
+        means = {step: [geometric_mean(side) for side in zip(*own, strict=True)] for step, own in ratios.items()}
+        best = max(means, key=means.__getitem__)
+        for label, steps in ((f"{len(means)} steps", means), (f"all but {best}", means.keys() - {best})):
+            if steps:
+                polars, pandas = (geometric_mean(means[step][side] for step in steps) for side in (0, 1))
+                print(f"\nGeometric mean of {label}: {polars:.1f} from Polars, {pandas:.1f} from pandas.")
 
 
 def main() -> None:

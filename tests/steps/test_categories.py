@@ -7,6 +7,8 @@ from sklearn.preprocessing import OneHotEncoder, OrdinalEncoder
 import featsmith as fs
 from tests.steps.oracles import assert_same, levels, one, with_gaps
 
+pytestmark = pytest.mark.filterwarnings("ignore:Could not infer format")
+
 NEW = pl.DataFrame({"city": ["Moss", "Paris", None, "Alta"], "pay": ["cash", "card", "cheque", None]})
 
 

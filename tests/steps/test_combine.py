@@ -17,6 +17,14 @@ def test_derive_replaces_and_builds_on_earlier_entries():
     }  # fmt: skip
 
 
+def test_derive_subtracts_and_compares_times():
+    table = {"start": ["2025-03-01 09:00:00"], "end": ["2025-03-01 09:30:00"]}
+    assert fs.Derive({"took": "end - start", "late": "end > start"}).fit_transform(table) == {
+        "took": [1800],
+        "late": [1],
+    }
+
+
 def test_small_integers_do_not_wrap_around():
     table = pl.DataFrame({"a": [100], "b": [2], "c": [5]}, {"a": pl.Int8, "b": pl.UInt8, "c": pl.UInt8})
     assert fs.Derive({"product": "a * 3", "difference": "b - c"}).fit_transform(table).row(0)[3:] == (300, -3)

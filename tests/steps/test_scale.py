@@ -33,3 +33,13 @@ def test_tiny_values_and_tiny_spreads_keep_their_digits():
 def test_robust_falls_back_on_the_deviation_whatever_the_unit():
     values = np.array([0.0] * 9 + [5, 40])
     assert one(fs.Scale(method="robust"), values * 1e6) == pytest.approx(values / values.std())
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("method", ORACLES)
+@pytest.mark.parametrize("unit", [1e308, 1e-200])
+def test_extreme_numbers_scale_as_ordinary_ones(method, unit):
+    values, step = np.array([-1, -1, 0.5, 1, 1]), fs.Scale(method=method)
+    expected = one(step, values)
+    assert one(step, values * unit) == pytest.approx(expected)
+    assert np.array(step.inverse_transform({"x": expected})["x"]) / unit == pytest.approx(values)

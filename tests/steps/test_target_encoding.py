@@ -33,6 +33,7 @@ def test_auto_smoothing_does_not_depend_on_the_targets_offset():
     assert_same(far - 1e9, near, 1e-5)
 
 
+@pytest.mark.filterwarnings("ignore:Could not infer format")
 def test_woe_without_smoothing_agrees_with_woe_encoder():
     train, new, y = levels(), levels(50, seed=1), TARGETS["binary"]
     expected = WoEEncoder().fit(train.to_pandas(), y).transform(new.to_pandas())

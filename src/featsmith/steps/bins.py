@@ -93,6 +93,8 @@ class Bin(ReplacingStep):
             yield Feature(column.name, binned, replaces=column, levels=tuple(dict.fromkeys(labels)))
 
     def _learnt_edges(self, values: list[Formula], closed: Closed, context: FitContext) -> list[Floats]:
+        if isinstance(self.bins, Sequence | np.ndarray):
+            raise FeatsmithError(f"bins is a count. To give the ranges, use edges={self.bins!r}.")
         bins = checks.whole("bins", self.bins, 2, MOST_BINS)
         if self.method == "quantile":
             return _quantile_edges(context.rows, values, bins, closed)

@@ -6,6 +6,7 @@ from typing import Any
 
 from featsmith.errors import FeatsmithError
 from featsmith.learn.context import FitContext
+from featsmith.learn.training import is_in_memory
 
 MOST_FEATURES = 100_000
 MOST_BYTES = 16 * 10**9
@@ -44,7 +45,7 @@ def refuse_absurd(context: FitContext, features: int, remedy: str, bytes_each: i
     if features > MOST_FEATURES:
         raise FeatsmithError(f"It would make {features:,} features, and the limit is {MOST_FEATURES:,}. {remedy}")
     rows = context.rows
-    if getattr(rows, "in_memory", False) and (size := features * rows.count() * bytes_each) > MOST_BYTES:
+    if is_in_memory(rows) and (size := features * rows.count() * bytes_each) > MOST_BYTES:
         raise FeatsmithError(
             f"It would make {features:,} features, which take {size / 1e9:,.0f} GB for these {rows.count():,} rows, "
             f"and the limit is {MOST_BYTES / 1e9:.0f} GB. {remedy}"

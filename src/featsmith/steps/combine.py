@@ -29,6 +29,7 @@ from featsmith.table.schema import CATEGORICAL, NUMERIC, Variable
 EARTH_RADIUS_KM = 6371.0088
 
 _GROUP_STATS = ("mean", "median", "std", "min", "max", "difference", "ratio")
+_ON_TWO_TIMES = ("subtract", "less", "less_equal", "greater", "greater_equal")
 _MOST_CELLS_FOR_PCA = 200_000_000
 
 
@@ -38,7 +39,7 @@ class Derive(Step):
     A formula may hold columns (in backticks, if their names are odd), earlier entries, numbers, quoted text,
     `+ - * / // % **`, comparisons, `in [...]`, `and`, `or`, `not`, `a if condition else b`, and functions such as
     `log1p`, `sqrt`, `abs`, `min`, `max`, `clip`, `round`, `coalesce` and `is_missing`. It is parsed, never run as
-    Python. A result that is undefined, such as a division by zero, is missing.
+    Python. A result that is undefined, such as a division by zero, is missing. One time less another is in seconds.
 
     >>> step = fs.Derive({"load": "debt / income", "high": "load > 0.5"})
     >>> step.fit_transform(pl.DataFrame({"debt": [30, 10], "income": [40, 0]})).rows()
@@ -63,7 +64,7 @@ class Derive(Step):
             if not (isinstance(name, str) and isinstance(text, str)):
                 raise FeatsmithError(f"A name and its formula must both be text, not {name!r} and {text!r}.")
             try:
-                formula = _with_levels(parse(text, resolve), read)
+                formula = _by_kind(parse(text, resolve), read)
                 numeric = type_of(formula, {id: read[id].field.value_type for id in column_ids(formula)}) in NUMERIC
             except FeatsmithError as error:
                 raise FeatsmithError(f"In {name!r} = {text[:200]!r}: {error}") from None
@@ -73,11 +74,14 @@ class Derive(Step):
             yield from (Retire(source) for source in sources if source.kind not in (*NUMERIC, *CATEGORICAL))
 
 
-def _with_levels(node: Formula, read: Mapping[str, Variable]) -> Formula:
-    """Constants that are compared with a column, as that column holds them: `port == 22` suits a category too."""
+def _by_kind(node: Formula, read: Mapping[str, Variable]) -> Formula:
+    """Fit a formula to its columns' kinds, so that `port == 22` suits a category, and `end - start` two times."""
     if not isinstance(node, Call):
         return node
-    args = [_with_levels(argument, read) for argument in node.args]
+    args = [_by_kind(argument, read) for argument in node.args]
+    times = {read[a.id].field.value_type if isinstance(a, Column) else None for a in args}
+    if node.op in _ON_TWO_TIMES and times in ({"time"}, {"instant"}):
+        return call(node.op, *(call("epoch_seconds", argument) for argument in args))
     column = next((read[argument.id] for argument in args if isinstance(argument, Column)), None)
     if column is not None and column.kind not in ("time", "flag"):
         if node.op == "is_in":

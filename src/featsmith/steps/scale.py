@@ -31,15 +31,28 @@ class Scale(ReplacingStep):
     accepts, suits, suffix = NUMERIC, ("number",), "scaled"
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Feature]:
-        centres, spreads = self._centres_and_spreads(columns, context)
+        values: list[Formula] = [column.value for column in columns]
+        with np.errstate(all="ignore"):
+            centres, spreads = self._centres_and_spreads(values, context.rows)
+            # Squares and ranges of extreme numbers leave the floats, so those are first brought to a size of 1.
+            doubtful = np.flatnonzero(~((spreads > 1e-140) & (spreads < 1e150))).tolist()
+            sizes = np.abs(context.rows.summarise([values[index] for index in doubtful], "min", "max")).max(axis=0)
+            units = {
+                i: size for i, size in zip(doubtful, sizes.tolist(), strict=True) if size > 1e150 or 0 < size < 1e-120
+            }
+            for index, unit in units.items():
+                values[index] = values[index] / unit
+            if extreme := list(units):
+                centres[extreme], spreads[extreme] = self._centres_and_spreads(
+                    [values[i] for i in extreme], context.rows
+                )
         centres, spreads = np.nan_to_num(centres), np.where(spreads > 0, spreads, 1.0)
-        for column, centre, spread in zip(columns, centres.tolist(), spreads.tolist(), strict=True):
-            scaled = (column.value - centre) / spread
-            yield Feature(column.name, scaled, replaces=column, inverse=OUTPUT * spread + centre)
+        for index, (column, centre, spread) in enumerate(zip(columns, centres.tolist(), spreads.tolist(), strict=True)):
+            inverse = OUTPUT * spread + centre
+            inverse = inverse * units[index] if index in units else inverse
+            yield Feature(column.name, (values[index] - centre) / spread, replaces=column, inverse=inverse)
 
-    def _centres_and_spreads(self, columns: list[Variable], context: FitContext) -> tuple[Floats, Floats]:
-        values = [column.value for column in columns]
-        rows = context.rows
+    def _centres_and_spreads(self, values: list[Formula], rows: Rows) -> tuple[Floats, Floats]:
         if self.method == "standard":
             return _mean_and_deviation(rows, values)
         if self.method == "robust":
