@@ -42,6 +42,8 @@ def test_the_terms_of_a_loaded_recipe_add_up_to_its_score(tmp_path, link):
     loaded = fs.load(tmp_path / "recipe.json")
     (score,) = scores(loaded.program)
     assert score.multiplied == (link == "log")
+    assert loaded.points().row(0) == ("score", "(base)", "", score.base)
+    assert " + points(size) + " in loaded.explain()["formula"][-1]
     for row in [*houses(60).to_dicts(), houses(1).to_dicts()[0] | {"town": "new", "size": 99.0}]:
         total = np.clip(score.base + sum(points_of(term, row) for term in score.terms), *score.limits)
         assert (np.exp(total) if score.multiplied else total) == pytest.approx(loaded.transform_one(row)["score"])
