@@ -8,6 +8,7 @@ own peak, VmHWM, is shown too: it adds the pages of mapped files, which are give
 """
 
 import argparse
+import os
 import re
 import subprocess
 import sys
@@ -21,6 +22,8 @@ from polars.io.plugins import register_io_source
 
 CAP_MIB = 2048
 BATCH = 500_000
+# What the command line sets for itself, and what the manual advises for a program.
+ENVIRONMENT = os.environ | {"POLARS_ROW_GROUP_PREFETCH_SIZE": "8"}
 
 FEATSMITH = [sys.executable, "-c", "from featsmith.cli import main; main()"]
 # Asks every kind of question: moments, quantiles, medians by group, distinct counts, and sums by key and fold.
@@ -73,7 +76,7 @@ def write_orders(path, rows):
 def capped(command, folder):
     """Run a command under the cap, and say how it went."""
     start, private, resident = time.perf_counter(), 0, 0
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, cwd=folder, env=ENVIRONMENT, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None and private <= CAP_MIB:
             status = Path(f"/proc/{process.pid}/status").read_text()
             sizes = {name: int(size) // 1024 for name, size in re.findall(r"(\w+):\s+(\d+) kB", status)}
