@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from featsmith.evaluate.results import count
+from featsmith.phrases import count
 from featsmith.report import plot, wording
 from featsmith.report.columns import ColumnProfile, Spread, stretched
 from featsmith.report.plot import Chart, Json, axis, text

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from featsmith.backends.program import Assignment, Program
 from featsmith.formula.nodes import Call, Column, Constant, Formula, Scalar, column_ids, plain
+from featsmith.phrases import listed
 from featsmith.report import wording
 from featsmith.report.relation import Subject
 from featsmith.table.names import slug
@@ -91,7 +92,7 @@ class Description(NamedTuple):
 
     @property
     def finish(self) -> str:
-        return f"with {wording.listed(self.finishes)}" if self.finishes else ""
+        return f"with {listed(self.finishes)}" if self.finishes else ""
 
     def __str__(self) -> str:
         return ", ".join(filter(None, [self.words, self.finish]))
@@ -149,7 +150,7 @@ class _Describer:
         return phrase if len(phrase) <= _LONGEST else self._names[id]
 
     def _named(self, ids: list[str]) -> str:
-        return wording.listed([wording.clipped(self._names[id]) for id in ids])
+        return listed([wording.clipped(self._names[id]) for id in ids])
 
     def _by_step(self, assignment: Assignment, read: list[str]) -> str | None:
         part = assignment.name.removeprefix(f"{self._names[read[0]]}_").replace("_", " ")
@@ -188,7 +189,7 @@ class _Describer:
             parts.append(f"({part})" if compound else part)
         if node.op == "is_in":
             values = [_value(value) for value in plain(node.params["values"])]
-            return f"whether {parts[0]} is {'one of ' * (len(values) > 1)}{wording.listed(values)}"
+            return f"whether {parts[0]} is {'one of ' * (len(values) > 1)}{listed(values)}"
         return pattern.format(*parts)
 
 
@@ -209,7 +210,7 @@ def _codes(formula: Formula) -> str:
         case Call("lookup", _, {"keys": [levels], "values": codes}):
             pairs = [(level, code) for level, code in zip(plain(levels), plain(codes), strict=True) if code is not None]
             if len(pairs) <= 4:
-                return ": " + wording.listed([f"{_value(code)} for {_value(level)}" for level, code in pairs])
+                return ": " + listed([f"{_value(code)} for {_value(level)}" for level, code in pairs])
             return f" for each of its {len(pairs):,} levels"
     return ""
 

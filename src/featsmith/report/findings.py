@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from featsmith.evaluate.evidence import Leak
-from featsmith.evaluate.results import count
+from featsmith.phrases import count
 from featsmith.report.columns import ColumnProfile
 from featsmith.report.structure import REDUNDANT, Correlations
 from featsmith.report.wording import percent

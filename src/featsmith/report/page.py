@@ -18,7 +18,7 @@ from pygments.formatters.html import HtmlFormatter
 from pygments.lexers.python import PythonLexer
 
 from featsmith import __version__
-from featsmith.evaluate.results import count
+from featsmith.phrases import count
 from featsmith.report import wording
 from featsmith.report.plot import TEMPLATE, Chart
 from featsmith.table.atomic import replacing

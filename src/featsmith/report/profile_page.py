@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from featsmith.evaluate.results import count
+from featsmith.phrases import count
 from featsmith.report import column_charts, plot, table_charts, wording
 from featsmith.report.page import MOST_LISTED, render_page
 

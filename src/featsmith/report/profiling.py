@@ -11,18 +11,19 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from featsmith.errors import FeatsmithError, suggest
+from featsmith.errors import FeatsmithError
 from featsmith.evaluate.evidence import Leak
 from featsmith.evaluate.leaks import find_leaks
-from featsmith.evaluate.results import count
 from featsmith.fitted.file import Task
 from featsmith.learn.training import GROUP, TARGET, TrainingTable, training_table
+from featsmith.phrases import count, listed
 from featsmith.progress import announce
 from featsmith.report import findings, page, profile_page, structure, wording
 from featsmith.report.columns import ColumnProfile, describe_column
 from featsmith.report.findings import Finding
 from featsmith.report.relation import Outcome, Subject
 from featsmith.table import frames
+from featsmith.table.headers import as_names, check_named
 from featsmith.table.infer import Declared, remembered
 from featsmith.table.read import read
 from featsmith.table.reasons import reason
@@ -93,7 +94,7 @@ class Profile:
         if strongest := [f"{column.name!r} ({wording.percent(column.strength)})" for column in ranked[:5]]:
             lines.append(f"Strongest alone: {', '.join(strongest)}")
         for finding in self.findings:
-            names = wording.listed([repr(wording.clipped(name)) for name in finding.columns], 6)
+            names = listed([repr(wording.clipped(name)) for name in finding.columns], 6)
             lines += ["", finding.title + (names and f": {names}"), f"  treat with {', '.join(finding.steps)}"]
         return "\n".join(lines)
 
@@ -179,10 +180,8 @@ def profile(
 
 
 def _checked_drop(frame: pl.DataFrame, drop: str | Sequence[str], roles: Mapping[str, str | None]) -> list[str]:
-    names = list(dict.fromkeys([drop] if isinstance(drop, str) else drop))
-    for name in names:
-        if name not in frame.columns:
-            raise FeatsmithError(f"drop names {name!r}, which is not a column. {suggest(str(name), frame.columns)}")
+    names = list(dict.fromkeys(as_names(drop)))
+    check_named("drop", names, frame.columns)
     # The group is never a feature, so there is nothing to drop.
     for role in ("target", "time"):
         if roles[role] in names:

@@ -12,7 +12,7 @@ from featsmith.evaluate.evidence import (
     Importance,
     RegressionFigures,
 )
-from featsmith.evaluate.results import count
+from featsmith.phrases import count, listed
 from featsmith.report import plot, wording
 from featsmith.report.plot import Chart, Json, axis, text
 from featsmith.report.relation import MOST_CLASSES
@@ -72,7 +72,7 @@ def importances(found: Sequence[Importance], metric: str, noun: str, own: Mappin
         "width": 0.66,
         "marker": {"color": plot.PALE_BLUE},
         "error_x": {"array": [item.noise for item in top], "color": plot.BLUE, "thickness": 1.5, "width": 0},
-        **plot.hover([f"{text(wording.listed(item.columns), 120)}<br>{wording.number(item.loss, 3)}" for item in top]),
+        **plot.hover([f"{text(listed(item.columns), 120)}<br>{wording.number(item.loss, 3)}" for item in top]),
     }
     layout = {"xaxis": axis(f"cost in {text(metric)}", nticks=6), "yaxis": plot.row_axis(noun, labels, 26)}
     return Chart(f"Importance of each {noun}", [trace], layout, plot.height_for(len(top)))

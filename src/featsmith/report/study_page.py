@@ -9,6 +9,7 @@ import polars as pl
 from featsmith.backends.sql.support import DIALECTS, runs_in
 from featsmith.evaluate.evidence import Coefficient, Evidence, FeatureNote
 from featsmith.fitted.file import Target
+from featsmith.phrases import listed
 from featsmith.report import study_charts, wording
 from featsmith.report.column_charts import against_target
 from featsmith.report.feature_words import Description, describe_features
@@ -100,7 +101,7 @@ def _coefficient_charts(evidence: Evidence) -> list[tuple[str, Chart]]:
         ("The largest", study_charts.coefficients(_largest(sorted(terms, key=lambda t: -abs(t.value))), "term", unit))
     ]
     for family in split[: _MOST_COEFFICIENT_CHARTS - 1]:
-        title = wording.listed(family[0].sources)
+        title = listed(family[0].sources)
         charts.append((title, study_charts.coefficients(_largest(family), title, unit)))
     return charts
 

@@ -1,8 +1,11 @@
-"""Numbers, dates and lists as people read them."""
+"""Numbers, dates and labels as a page shows them."""
 
 import math
 from collections.abc import Sequence
-from datetime import datetime, timedelta
+from datetime import timedelta
+
+from featsmith.phrases import listed as listed
+from featsmith.table.dates import EPOCH
 
 _SUFFIXES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
@@ -39,7 +42,7 @@ def _short(value: float, digits: int) -> str:
 def moment(seconds: float, *, clock: bool = True) -> str:
     """Seconds since 1970 as a date, with the time of day unless that is midnight."""
     try:
-        time = datetime(1970, 1, 1) + timedelta(seconds=seconds)
+        time = EPOCH + timedelta(seconds=seconds)
     except OverflowError:
         return "beyond the calendar"
     return time.isoformat(" ", "minutes").removesuffix(" 00:00") if clock else time.date().isoformat()
@@ -59,12 +62,6 @@ def clipped(text: object, most: int = 60) -> str:
     line = " ".join(str(text).split())
     tail = most // 3
     return line if len(line) <= most else f"{line[: most - tail - 1]}…{line[-tail:]}"
-
-
-def listed(names: Sequence[str], most: int = 4) -> str:
-    """As in "a, b and c", or "a, b and 7 more"."""
-    shown = [*names[: most - 1], f"{len(names) - most + 1:,} more"] if len(names) > most else list(names)
-    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
 def signed(value: float, digits: int = 3) -> str:
