@@ -5,17 +5,21 @@ from sklearn.base import clone
 from featsmith.learn.step import BaseStep
 from featsmith.search.draft import Branch, Draft
 from featsmith.search.ideas import Idea, Unit
+from featsmith.steps.categories import CountEncode, OneHot, Ordinal
 from featsmith.steps.combine import Derive
 from featsmith.steps.drop import Drop, Keep
-from featsmith.steps.missing import Impute
+from featsmith.steps.missing import FlagMissing, Impute
+from featsmith.steps.network import IpParts
 from featsmith.steps.outliers import Outliers
 from featsmith.steps.scale import Scale
+from featsmith.steps.target_encoding import TargetEncode, WoeEncode
+from featsmith.steps.text import EmbedText, TextStats
 from featsmith.table.schema import NUMERIC
 from featsmith.table.selectors import everything, numeric
 
 # Steps that treat each of their columns, or pairs, on its own, so that two with equal options are one with a list.
-_COLUMN_BY_COLUMN = ("CountEncode", "FlagMissing", "OneHot", "Ordinal", "TargetEncode", "WoeEncode")
-_UNPACKING = ("IpParts", "TextStats")
+_COLUMN_BY_COLUMN = (CountEncode, FlagMissing, OneHot, Ordinal, TargetEncode, WoeEncode)
+_UNPACKING = (IpParts, TextStats)
 
 
 def assemble(draft: Draft, standardise: bool) -> list[BaseStep]:
@@ -49,14 +53,14 @@ def _dropping(draft: Draft, ideas: list[Idea]) -> list[BaseStep]:
 
 def _names_vary(step: BaseStep, whole: Branch) -> bool:
     by_class = step.uses_target() and whole.context.target.task == "multiclass"
-    return by_class or type(step).__name__ in ("OneHot", "EmbedText")
+    return by_class or type(step) in (OneHot, EmbedText)
 
 
 def _reachable(steps: list[BaseStep], step: BaseStep) -> list[BaseStep]:
     """The latest steps, back to the last one that may have made a column which `step` reads."""
-    if type(step).__name__ not in _COLUMN_BY_COLUMN:
+    if type(step) not in _COLUMN_BY_COLUMN:
         return steps[-1:]
-    makers = [at for at, earlier in enumerate(steps) if type(earlier).__name__ not in _COLUMN_BY_COLUMN]
+    makers = [at for at, earlier in enumerate(steps) if type(earlier) not in _COLUMN_BY_COLUMN]
     return steps[max(makers, default=-1) + 1 :]
 
 
@@ -68,7 +72,7 @@ def _absorb(earlier: BaseStep, step: BaseStep) -> bool:
     if isinstance(step, Derive):
         (name,) = differing
         earlier.set_params(**{name: mine[name] | theirs[name]})
-    elif differing == ["parts"] or (differing == ["columns"] and type(step).__name__ in _COLUMN_BY_COLUMN + _UNPACKING):
+    elif differing == ["parts"] or (differing == ["columns"] and type(step) in _COLUMN_BY_COLUMN + _UNPACKING):
         (name,) = differing
         entries = [value if isinstance(value, list) else [value] for value in (mine[name], theirs[name])]
         earlier.set_params(**{name: entries[0] + entries[1]})

@@ -3,22 +3,20 @@
 import math
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from featsmith.backends.polars.rows import PolarsRows
 from featsmith.backends.sql.support import check_dialect
 from featsmith.errors import FeatsmithError
+from featsmith.evaluate.candidate import bounded
 from featsmith.fitted.file import Task
-from featsmith.formula.nodes import Column
 from featsmith.learn.context import FitContext
 from featsmith.learn.estimators import steadily
 from featsmith.learn.metrics import choose_metric
 from featsmith.learn.models import check_model, gives_probabilities, task_for
-from featsmith.learn.training import TARGET, TrainingTable, training_table
+from featsmith.learn.training import TrainingTable, training_table
 from featsmith.learn.transformer import Transformer
 from featsmith.recipe import Recipe
 from featsmith.search.budget import Budget
@@ -92,7 +90,7 @@ class AutoFeatures(Transformer):
             portable=self.portable,
             seconds=math.inf if self.time_limit is None else self.time_limit,
         )
-        sample = _sample(table, self._sample_size(table), self.random_state)
+        sample = bounded(table, self._sample_size(table), self.random_state)
         # The final fit costs about a confirmation for each sample's worth of rows.
         budget.reserve = 1 + 0.3 * table.rows.count() / sample.rows.count()
         metric = choose_metric(self.metric, table.target, gives_probabilities(self.model))
@@ -123,14 +121,3 @@ class AutoFeatures(Transformer):
     def _stored_options(self) -> Mapping[str, Any]:
         options = {name: getattr(self, name) for name in ("group", "time", "kinds", "random_state")}
         return options | {"task": self.task or task_for(self.model, self.metric)}
-
-
-def _sample(table: TrainingTable, size: int, seed: int) -> TrainingTable:
-    """So many rows that have a target, in memory, wherever the table is."""
-    ids = [variable.id for variable in table.inputs] + [c.id for c in (TARGET, table.group) if c is not None]
-    columns = [Column(id) for id in ids]
-    labelled = table.rows.summarise([TARGET], "count")[0, 0]
-    drawn = min(round(size * table.rows.count() / labelled), 20 * size)
-    frame = table.rows.sample(columns, drawn, seed)
-    frame.columns = ids
-    return replace(table, rows=PolarsRows(frame.drop_nulls(TARGET.id), table.rows.types))

@@ -9,6 +9,7 @@ import polars as pl
 from sklearn.utils import get_tags
 
 from featsmith.backends.statistics import Floats
+from featsmith.evaluate.candidate import guess
 from featsmith.learn.context import FitContext
 from featsmith.learn.metrics import Metric, Predictions
 from featsmith.learn.models import Model
@@ -92,14 +93,7 @@ class Judge:
 
     def constant(self) -> Outcome:
         """The outcome of predicting the training mean, or the classes' shares."""
-        predictions = []
-        for train, test in self._splits:
-            if self._target.classes:
-                counts = np.bincount(self._y[train].astype(int), minlength=len(self._target.classes)) + 0.5
-                chances = np.tile(counts / counts.sum(), (len(test), 1))
-                predictions.append(Predictions(np.full(len(test), float(counts.argmax())), chances))
-            else:
-                predictions.append(Predictions(np.full(len(test), self._y[train].mean())))
+        predictions = [guess(self._y[train], self._target, len(test)) for train, test in self._splits]
         return Outcome(self._losses(_pooled(predictions)), np.empty((0, 0)), {}, [])
 
     def gain(self, before: Outcome, after: Outcome) -> Gain:
@@ -156,15 +150,16 @@ class Judge:
         if by_row is None:
             blocks = [np.flatnonzero(self._piece % _BLOCKS == block) for block in range(_BLOCKS)]
             found = np.array([self._metric.loss(y[rows], pooled.take(rows)) for rows in blocks if len(rows)])
-            return np.array([np.nan_to_num(found)])
+            # Whether it is defined on a block, as the ROC area is not on one class, depends on the labels alone.
+            return np.array([found[np.isfinite(found)] if np.isfinite(found).any() else [0.0]])
         # One far-out row can decide a comparison of squared errors.
         opinions = [by_row] if self._target.classes else [by_row, np.abs(y - pooled.values)]
         pieces = self._piece.max() + 1
         return np.array([np.bincount(self._piece, losses) * pieces / len(y) for losses in opinions])
 
     def _percent(self, before: float, after: float) -> float:
-        if self._metric.name == "RMSE":
-            before, after = np.sqrt(before), np.sqrt(after)
+        if self._metric.scorer == "neg_root_mean_squared_error":
+            before, after = self._metric.from_mean_loss(np.array([before, after]))
         return float(100 * (before - after) / (abs(before) or 1.0))
 
     def _importance(self, draft: Draft, models: Sequence[Fitted]) -> dict[Unit, float]:

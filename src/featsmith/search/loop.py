@@ -12,7 +12,7 @@ from featsmith.search.families import arithmetic, flags, groups, neighbours, sco
 from featsmith.search.findings import Findings
 from featsmith.search.ideas import Idea, Proposal
 from featsmith.search.judge import Judge
-from featsmith.search.prune import prune
+from featsmith.search.prune import prune, thin
 from featsmith.search.survey import Survey
 
 # Plain features come first, so that a learnt one is kept only for what it adds to them.
@@ -32,6 +32,7 @@ _STAGES = len(_FAMILIES) + 2
 def search(table: TrainingTable, judge: Judge, budget: Budget) -> Findings:
     announce("Choosing how to encode the columns", 0, _STAGES)
     contest = _start(table, judge, budget)
+    thin(contest)
     if budget.allows(2):
         survey = Survey(table, contest.draft, contest.outcome, judge.linear)
         if table.time is not None:

@@ -6,6 +6,7 @@ from featsmith.search.judge import Gain
 
 # In percent of the loss: how much a shorter recipe may be feared to cost, a standard error below its measured gain.
 _TOLERATED = 0.4
+_WIDE = 120
 
 
 def prune(contest: Contest, in_time: bool) -> None:
@@ -24,6 +25,13 @@ def prune(contest: Contest, in_time: bool) -> None:
         description = f"only the {rival.width} strongest features" if rival.width > 1 else "only the strongest feature"
         won = contest.challenge(rival, description, (), _no_worse, drifts=in_time)
         misses = 0 if won else misses + 1 + (contest.history[-1].gain.evidence < -2)
+
+
+def thin(contest: Contest) -> None:
+    """Set the many weak columns of a very wide table aside at once, since every later fit would pay for them."""
+    if contest.draft.width > 2 * _WIDE and contest.budget.allows():
+        rival = contest.draft.showing(_strongest(contest, _WIDE, in_time=False))
+        contest.challenge(rival, f"only the {rival.width} strongest columns", (), lambda gain: gain.evidence > -1)
 
 
 def _no_worse(gain: Gain) -> bool:

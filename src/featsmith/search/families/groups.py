@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import combinations
 
+import numpy as np
+
 from featsmith.search import screen
 from featsmith.search.ideas import Idea, Proposal
 from featsmith.search.survey import Survey
@@ -15,17 +17,22 @@ _MANY_LEVELS = 20
 _WORDS = {"mean": "the mean of {} by {}", "difference": "{} less its mean by {}", "std": "the spread of {} by {}"}
 
 
-def large_categories(survey: Survey) -> list[str]:
-    """The strongest categories with many levels, none of them another's mere alias."""
-    chosen: list[str] = []
-    for name in survey.keys(24):
-        key = survey.sources[name].key()
-        if survey.sources[name].numeric or len(key.levels) <= _MANY_LEVELS:
-            continue
-        twins = (other for other in chosen if len(survey.sources[other].key().levels) == len(key.levels))
-        if not any(len(set(survey.cells((name, other)).tolist())) <= len(key.levels) for other in twins):
-            chosen.append(name)
-    return chosen[:8]
+def sparse_pairs(survey: Survey) -> list[tuple[str, str]]:
+    """All pairs of the strongest large categories, where there are enough to say something together."""
+    sizes = {name: len(survey.sources[name].key().levels) for name in survey.keys(24)}
+    large: list[str] = []
+
+    def cells(*pair: str) -> int:
+        return len(np.unique(survey.cells(pair)))
+
+    for name, size in sizes.items():
+        # An alias of an earlier one would only repeat its pairs.
+        alias = any(size == sizes[other] >= cells(name, other) for other in large)
+        if not survey.sources[name].numeric and size > _MANY_LEVELS and not alias:
+            large.append(name)
+    # Where one lies within the other, as an address in its subnet, the pair adds nothing.
+    pairs = [(a, b) for a, b in combinations(large[:8], 2) if cells(a, b) > max(sizes[a], sizes[b])]
+    return pairs if len(pairs) > 2 else []
 
 
 def repeating_numbers(survey: Survey) -> list[str]:
@@ -55,15 +62,12 @@ def crosses(survey: Survey) -> Iterator[Proposal]:
 
 def all_pairs(survey: Survey) -> Iterator[Proposal]:
     """Sparse crosses each say too little to pass a screen, yet can say much together."""
-    large = large_categories(survey)
-    if len(large) < 3:
-        return
-    pairs = list(combinations(large, 2))
     counts = [
         Idea(CountEncode(pair, leave_one_out=True), f"how common each {' and '.join(pair)} are together")
-        for pair in pairs
+        for pair in sparse_pairs(survey)
     ]
-    yield Proposal("counts of all pairs of large categories", tuple(counts))
+    if counts:
+        yield Proposal("counts of all pairs of large categories", tuple(counts))
 
 
 def statistics(survey: Survey) -> Iterator[Proposal]:

@@ -10,8 +10,9 @@ from scipy.stats import skew
 from featsmith.backends.statistics import Floats
 from featsmith.formula.printer import quote
 from featsmith.learn.target_sums import outcomes
+from featsmith.phrases import count
 from featsmith.search import screen
-from featsmith.search.families.groups import large_categories, repeating_numbers
+from featsmith.search.families.groups import repeating_numbers, sparse_pairs
 from featsmith.search.families.neighbours import on_strongest
 from featsmith.search.ideas import Idea, Proposal
 from featsmith.search.screen import Codes, Signal
@@ -44,9 +45,7 @@ def propose(survey: Survey) -> Iterator[Proposal]:
         return True
 
     attempt(_screened(survey, fitted, joints))
-    large = large_categories(survey)
-    if len(large) > 2:
-        attempt([joint for pair in combinations(large, 2) if (joint := _Joint("tables", pair)) not in joints])
+    attempt([joint for pair in sparse_pairs(survey) if (joint := _Joint("tables", pair)) not in joints])
     # Each class has its own score, and multiplies the cost.
     for _ in range(_ROUNDS - 1 if survey.outcomes.shape[1] == 1 else 1):
         if not attempt(_screened(survey, fitted, joints)):
@@ -54,24 +53,22 @@ def propose(survey: Survey) -> Iterator[Proposal]:
     options = _options(joints)
     step = Scorecard(columns, link="log" if survey.link == "log" else "auto", name=_free(survey, "score"), **options)
     verb = "multiplying" if survey.link == "log" else "adding"
-    terms = _count(len(columns), "column") + (f" and {_count(len(joints), 'combination')}" if joints else "")
+    terms = count(len(columns), "column") + (f" and {count(len(joints), 'combination')}" if joints else "")
     ideas = [Idea(step, f"a scorecard, {verb} points for {terms}")]
-    summary: list[Idea] = []
+    made, summary = _made(survey, step), list[Idea]()
     if _ordered_classes(survey):
         ordinal = Scorecard(columns, link="identity", name=_free(survey, "rank_score"), **options)
         ideas.append(Idea(ordinal, f"a scorecard of the class's rank, from {terms}"))
-        summary = _ranks_nearby(survey)
-    made = _made(survey, step)
+        summary = [] if survey.linear else _ranks_nearby(survey)
+        made = [ordinal.name, *([_free(survey, "rank_nearby")] if summary else [])]
     if not survey.linear and survey.target.classes:
-        graded = [_free(survey, name) for name in ("rank_score", "rank_nearby")[: 1 + bool(summary)]]
-        summary += _grades(graded if len(ideas) > 1 else made, survey.rows)
+        summary += _grades(made, survey.rows)
     elif not survey.linear and skew(survey.y) > 1.5:
         # Trees bin by count, and would see the long tail, which makes most of the squared error, as one value.
         floor = float(f"{np.quantile(fitted.expected, 0.9):.3g}")
-        ideas.append(
-            Idea(Derive({f"{step.name}_top": f"max({quote(made[0])}, {floor!r})"}), "the top tenth of the score")
-        )
-    yield Proposal("a scorecard", tuple(ideas), bar=0.0, summary=() if survey.linear else tuple(summary))
+        top = Derive({f"{step.name}_top": f"max({quote(step.name)}, {floor!r})"})
+        ideas.append(Idea(top, "the top tenth of the score"))
+    yield Proposal("a scorecard", tuple(ideas), bar=0.0, summary=tuple(summary))
 
 
 def _free(survey: Survey, stem: str) -> str:
@@ -104,10 +101,6 @@ def _grades(names: list[str], rows: int) -> list[Idea]:
         Idea(Bin(names, bins=bins, keep=True), "the score, cut into bins", builds_on=True),
         Idea(Ordinal([f"{name}_{Bin.suffix}" for name in names], keep=True), f"the score in {bins} grades"),
     ]
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _options(joints: list[_Joint]) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
+from featsmith.phrases import listed
 from featsmith.search import screen
 from featsmith.search.ideas import Idea, Proposal
 from featsmith.search.survey import Survey
@@ -22,8 +23,12 @@ def propose(survey: Survey) -> Iterator[Proposal]:
         if not (telling := _telling_words(survey, name)):
             continue
         step = BagOfWords(name, words=telling, weighting="binary", keep=True)
-        shown = ", ".join(map(repr, telling[:3])) + (f" and {len(telling) - 3} more words" if len(telling) > 3 else "")
-        words.append(Idea(step, f"whether {name} has {shown}", builds_on=True, finding=len(telling) <= 3))
+        shown = listed([repr(word) for word in telling])
+        words.append(
+            Idea(
+                step, f"the word{'s' * (len(telling) > 1)} {shown} in {name}", builds_on=True, finding=len(telling) <= 3
+            )
+        )
         if len(telling) > 2:
             embeddings.append(Idea(EmbedText(name, components=24, keep=True), f"the spelling of {name}, as a vector"))
     if words:

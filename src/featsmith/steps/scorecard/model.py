@@ -40,7 +40,7 @@ def build_terms(
     categories = sorted((sources[n] for n in columns if not sources[n].numeric), key=lambda s: len(s.key().levels))
     terms += [TableTerm(s.name, [s.key()], _MAIN_VARIANCE, column=s.name) for s in categories]
     for times, by in ((sources[a], sources[b]) for a, b in slopes):
-        name = f"{times.name}_per_{by.name}"
+        name = f"{times.name}_slope_by_{by.name}"
         if by.numeric and len(by.knots) > 1:
             terms.append(CurveTerm(name, by, _JOINT_VARIANCE, times))
         else:

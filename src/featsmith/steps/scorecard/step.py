@@ -9,9 +9,9 @@ import numpy as np
 from featsmith.errors import FeatsmithError
 from featsmith.formula.functions import weighted_sum
 from featsmith.formula.nodes import Constant, Formula, call
+from featsmith.learn.blas import one_blas_thread
 from featsmith.learn.changes import Feature
 from featsmith.learn.context import FitContext
-from featsmith.learn.estimators import steadily
 from featsmith.learn.folds import FOLD
 from featsmith.learn.step import Step
 from featsmith.learn.target_sums import outcomes
@@ -82,7 +82,7 @@ class Scorecard(Step):
         sources = {c.name: Source(c, values) for c, values in zip(used, sample[len(wanted) :], strict=True)}
         terms = build_terms(sources, [column.name for column in columns], self.tables, self.slopes, self.surfaces)
         seen = np.vstack([sees, np.ones(len(sees), bool)]).T[fold.to_numpy().astype(int)] & ~np.isnan(labels[:, :1])
-        with steadily():
+        with one_blas_thread():
             solution = fit_terms(terms, labels, seen, link)
         for outcome, suffix in enumerate(wanted):
             yield self._feature(self.name + suffix, terms, solution, outcome, context)
