@@ -58,6 +58,14 @@ def test_so_does_one_that_was_fitted_as_a_stream(run, shops):
     assert_frame_equal(pl.read_parquet("out.parquet"), expected.insert_column(0, shops["id"]))
 
 
+def test_cross_fitting_does_without_a_column_that_was_dropped_unread(run, shops):
+    recipe = fs.Recipe([fs.Drop("id"), fs.TargetEncode("shop")]).fit(shops, "sold")
+    recipe.save("mine.json")
+    shops.drop("id").write_csv("fewer.csv")
+    assert run("apply mine.json fewer.csv -o out.parquet").code == 0
+    assert_frame_equal(pl.read_parquet("out.parquet"), recipe.transform(shops))
+
+
 def test_cross_fitting_respects_groups_and_resampling(run, shops):
     table = shops.with_columns(id=pl.col("id").str.head(4))
     table.write_csv("visits.csv")

@@ -5,15 +5,20 @@ import shutil
 import sqlite3
 from contextlib import closing
 from pathlib import Path
+from typing import get_args
 
 import polars as pl
 import pytest
 from typer.main import get_command
 
 import featsmith as fs
-from featsmith.cli.commands import app
+from featsmith.backends.sql.support import DialectName
+from featsmith.cli import options as cli_options
+from featsmith.cli.commands import Dialect, app
 from featsmith.cli.spelling import with_flags
 from featsmith.evaluate.experiment import Options
+from featsmith.fitted.file import Task
+from featsmith.learn.models import ModelName
 
 COMMANDS = get_command(app).commands
 
@@ -42,6 +47,13 @@ def test_help_has_examples_that_parse(run, name):
     for example in COMMANDS[name].epilog.splitlines()[1:]:
         _, command, *words = shlex.split(example.partition(">")[0])
         assert COMMANDS[command].make_context(command, words).params
+
+
+def test_the_choices_are_the_librarys():
+    """They are spelt out again, since importing them would slow the help."""
+    assert get_args(cli_options.Model)[0] == ModelName
+    assert get_args(cli_options.Task)[0] == Task | None
+    assert Dialect == DialectName
 
 
 def test_version(run):

@@ -76,7 +76,7 @@ def _reading(
     return {
         "kinds": _kinds(kinds or []) or None,
         "missing": _marks(missing or []) or None,
-        "separator": "\t" if separator in ("tab", r"\t") else separator,
+        "separator": separator,
         "decimal": decimal,
         "day_first": day_first,
         "encoding": encoding,

@@ -69,17 +69,22 @@ def _training_features(path: Path, saved: FittedRecipe, table: Table, keep: list
     content = saved.content
     if content.target is None or (target := content.target.name) is None:
         raise FeatsmithError("The recipe does not know the name of its target.")
-    columns = [*content.columns, *filter(None, [content.options.get("group")]), target]
+    roles = {role: name for role in ("group", "time") if (name := content.options.get(role))} | {"target": target}
     names = table.collect_schema().names()
-    if absent := [name for name in columns if name not in names]:
-        raise FeatsmithError(f"The file lacks the {'target' if absent[-1] == target else 'column'} {absent[-1]!r}.")
+    for role, name in roles.items():
+        if name not in names:
+            raise FeatsmithError(f"The file lacks the {role} {name!r}.")
 
     from featsmith.recipe import Recipe
 
     recipe = Recipe.from_file(path)
     recipe.kinds = {**(recipe.kinds or {}), **{field.name: field for field in saved.inputs}}
     rows = table.lazy()
-    offered = rows.select(pl.nth([names.index(name) for name in columns]))
+    # A column that the recipe does not need may be absent. If it played a part in fitting, the check below tells.
+    offered = rows.select(
+        pl.nth(names.index(name)) if name in names else pl.lit(None, pl.String).alias(name)
+        for name in dict.fromkeys([*content.columns, *roles.values()])
+    )
     with warnings.catch_warnings(action="ignore", category=FeatsmithWarning):
         if content.fingerprint and content.fingerprint.head:
             features: pl.LazyFrame = recipe.fit_transform(offered, target)
@@ -87,7 +92,7 @@ def _training_features(path: Path, saved: FittedRecipe, table: Table, keep: list
             features = recipe.fit(whole := offered.collect(), target).transform(whole).lazy()
     some = rows.head(_ROWS_COMPARED).collect()
     if not _alike(*(fitted.transform(some, in_sample=True) for fitted in (saved, recipe.fitted_))):
-        raise FeatsmithError("It now gives another recipe, so its labels or the order of its rows have changed.")
+        raise FeatsmithError("It now gives another recipe, so its labels, other columns or order of rows have changed.")
     return pl.concat([rows.select(keep), features], how="horizontal") if keep else features
 
 

@@ -22,6 +22,7 @@ _COLUMNAR: dict[str, Callable[..., pl.LazyFrame]] = {
     ".pq": pl.scan_parquet,
     ".arrow": pl.scan_ipc,
     ".feather": pl.scan_ipc,
+    ".ipc": pl.scan_ipc,
 }
 
 
