@@ -68,7 +68,11 @@ def _best(survey: Survey, pairs: list[Pair]) -> list[_Candidate]:
     forms = {pair: _forms(*(survey.sources[name] for name in pair)) for pair in pairs}
     # Derive would replace a column of the same name.
     taken = survey.draft.whole.context.columns
-    forms = {pair: [form for form in options if form.name not in taken] for pair, options in forms.items()}
+    # A learnt constant on top of other arithmetic is more than a reader can follow.
+    forms = {
+        pair: [f for f in options if f.name not in taken and not (f.contrived and survey.is_derived(pair[0]))]
+        for pair, options in forms.items()
+    }
     every = [form for options in forms.values() for form in options]
     if not every:
         return []

@@ -24,11 +24,7 @@ def propose(survey: Survey) -> Iterator[Proposal]:
             continue
         step = BagOfWords(name, words=telling, weighting="binary", keep=True)
         shown = listed([repr(word) for word in telling])
-        words.append(
-            Idea(
-                step, f"the word{'s' * (len(telling) > 1)} {shown} in {name}", builds_on=True, finding=len(telling) <= 3
-            )
-        )
+        words.append(Idea(step, f"whether {name} has {shown}", builds_on=True, finding=len(telling) <= 3))
         if len(telling) > 2:
             embeddings.append(Idea(EmbedText(name, components=24, keep=True), f"the spelling of {name}, as a vector"))
     if words:

@@ -45,7 +45,9 @@ class Source:
         self._sorted = np.sort(self.numbers[self.present]) if self.present.any() else np.zeros(1)
         distinct = np.unique(self._sorted)
         self.few_values = len(distinct) <= FEW_VALUES
-        self.knots = distinct if self.few_values else np.unique(self._quantiles(_KNOT_SHARES))
+        knots = distinct if self.few_values else np.unique(self._quantiles(_KNOT_SHARES))
+        # Between knots that only rounding tells apart, the curve would jump, and engines would disagree.
+        self.knots = knots[np.append(True, np.diff(knots) > 1e-13 * np.abs(knots[1:]))]
         self.trend = self._trend()
         self.place = np.interp(np.where(self.present, self.numbers, self.knots[0]), self.knots, range(len(self.knots)))
         self.standard = np.interp(self.place, range(len(self.knots)), self.trend) * self.present
