@@ -108,3 +108,20 @@ def test_an_ordered_arrow_dictionary_is_ordered():
 def test_refusals(table, message):
     with pytest.raises(FeatsmithError, match=message):
         frames.to_polars(table)
+
+
+def test_a_number_beside_text_keeps_its_value_whatever_the_decimal_mark():
+    table = frames.to_polars(pd.DataFrame({"a": [1.234, "2,5", None], "b": [1.234, "n/a", 2.345]}))
+    read = [convert(series, field).to_list() for series, field in zip(table, infer_fields(table), strict=True)]
+    assert read == [[1.234, 2.5, None], [1.234, None, 2.345]]
+    assert frames.to_series("code", [1.234, "V45"]).to_list() == ["1.234", "V45"]
+
+
+def test_a_pandas_index_is_no_column_of_an_arrow_table():
+    assert frames.to_polars(pa.Table.from_pandas(pd.DataFrame({"a": [1, 2, 3]}, index=[7, 2, 4]))).columns == ["a"]
+
+
+@pytest.mark.parametrize("series", [pd.Series, pl.Series])
+def test_a_series_is_a_table_of_one_column(series):
+    assert frames.to_polars(series([1, 2]).rename("a")).to_dict(as_series=False) == {"a": [1, 2]}
+    assert frames.to_polars(series([1, 2])).columns == ["x0"]

@@ -345,3 +345,33 @@ def test_a_column_named_like_a_formats_signature_is_text(saved, name):
 def test_bzip2_of_any_level_is_unpacked(tmp_path):
     (tmp_path / "rows.csv.bz2").write_bytes(bz2.compress(b"a,b\n1,2\n3,4\n", 1))
     assert read(tmp_path / "rows.csv.bz2").shape == (2, 2)
+
+
+@pytest.mark.parametrize("options", [{}, {"decimal": ","}])
+def test_a_number_cell_keeps_its_value_beside_text_with_commas(workbook, options):
+    rows = [["mixed", "gappy", "typed"], [1.234, 1.234, "1.234"], ["2,5", "n/a", "2,5"], [3, -2.345, "3"]]
+    assert read(workbook(Data=rows), **options).rows() == [(1.234, 1.234, 1234), (2.5, None, 2.5), (3, -2.345, 3)]
+
+
+@pytest.mark.parametrize("load", [read, scanned])
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("value", [1.5, "x"])
+def test_a_file_of_one_column_keeps_its_quoted_gaps(saved, load, end, value):
+    content = end.join(["a", str(value), '""', "", str(value), ""])
+    assert load(saved(content))["a"].to_list() == [value, None, value]
+
+
+@pytest.mark.parametrize("load", [read, scanned])
+def test_the_last_day_of_9999_is_a_date(saved, load):
+    assert load(saved("a,until\n1,2025-01-31\n2,9999-12-31\n"))["until"][1] == datetime(9999, 12, 31)
+
+
+@pytest.mark.parametrize("method", ["write_parquet", "write_ipc"])
+def test_the_index_that_pandas_stores_is_no_column(tmp_path, method):
+    getattr(pl.DataFrame({"a": [1, 2], "__index_level_0__": [5, 3]}), method)(tmp_path / "table")
+    assert read(tmp_path / "table").columns == ["a"]
+
+
+def test_like_respells_columns_that_the_recipe_dropped(saved):
+    like = SimpleNamespace(inputs=[], content=SimpleNamespace(columns=("id",)))
+    assert read(saved("ID,b\n1,2\n"), like=like).columns == ["id", "b"]

@@ -12,7 +12,8 @@ COUNTS = {
     "unix nanoseconds": (1e-3, 0),
     "spreadsheet days": (86_400e6, 25_569),
 }
-YEARS = range(1000, 9999)
+# 9999-12-31 is how databases say "no end".
+YEARS = range(1000, 10_000)
 
 _MONTH_NAMES = "january february march april may june july august september october november december"
 _MONTHS = {spelling: number for number, name in enumerate(_MONTH_NAMES.split(), 1) for spelling in (name, name[:3])} | {

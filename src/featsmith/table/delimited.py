@@ -45,6 +45,8 @@ class Delimited(Source):
                     break
         self._header, names = find_header(path, head, "line")
         self._all_names = [name or unnamed(index, names) for index, name in enumerate(names)]
+        # There, "" is how pandas writes a row whose value is missing, and only an empty line is no row.
+        self._is_one_column = len(names) == 1
         self._unnamed = [stand_in for stand_in, name in zip(self._all_names, names, strict=True) if not name]
         self._named = [index for index, name in enumerate(names) if name]
         self._head = [row.cells for row in head if row.number > self._header.number and row.filled]
@@ -62,7 +64,7 @@ class Delimited(Source):
         found = {index: plain.parser_for(index, cells) for index, (name, cells) in heads if name not in as_text}
         parsers = {index: parser for index, parser in found.items() if parser is not None}
         frame = self._regularly(lambda: self._parsed(parsers))
-        if all(series.has_nulls() for series in frame.get_columns()[1:]):
+        if not self._is_one_column and all(series.has_nulls() for series in frame.get_columns()[1:]):
             frame = frame.filter(_is_filled(frame.schema))
         frame = frame[[name for name in frame.columns if name not in self._unnamed or _has_text(frame[name])]]
         refuse_totals(self.path, frame.lazy(), frame.tail(TAIL_ROWS), lambda: self.place(frame.height - 1))
@@ -70,8 +72,10 @@ class Delimited(Source):
 
     def stream(self) -> pl.LazyFrame:
         rows = self._regularly(lambda: self._scan({}))
-        # By way of a column: Polars takes quadratic time over a filter on many columns that reaches its CSV reader.
-        rows = rows.with_columns(_is_filled(rows.collect_schema()).alias(_ROW)).filter(_ROW).select(pl.nth(self._named))
+        if not self._is_one_column:
+            # By way of a column: Polars takes quadratic time over a filter on many columns that reaches its reader.
+            filled = _is_filled(rows.collect_schema()).alias(_ROW)
+            rows = rows.with_columns(filled).filter(_ROW).select(pl.nth(self._named))
         last = rows.with_row_index(_ROW).tail(TAIL_ROWS).collect(engine="streaming")
         refuse_totals(self.path, rows, last.drop(_ROW), lambda: self.place(last[_ROW][-1]))
         return rows if self._is_ascii else rows.with_columns(COMPOSED)
@@ -127,7 +131,8 @@ class Delimited(Source):
                 raise not_text(self.path, "UTF-8") from None
 
     def _data(self) -> Generator[Row]:
-        return (row for row in self._records() if row.number > self._header.number and "".join(row.cells).strip())
+        below = (row for row in self._records() if row.number > self._header.number)
+        return (row for row in below if (row.cells if self._is_one_column else "".join(row.cells).strip()))
 
     def _starts_oddly(self) -> bool:
         """Whether the first lines hold what Polars would misread without complaint."""
@@ -195,7 +200,7 @@ class Delimited(Source):
         native = {index: parser.dtype for index, parser in parsers.items() if parser.dtype is not None}
         if pl.Int64() in native.values() and (self._regular != self._file or self._census.leading_zeros):
             native = {index: dtype for index, dtype in native.items() if dtype != pl.Int64}
-        if native:
+        if native and not self._is_one_column:
             with suppress(pl.exceptions.PolarsError):
                 return plain.parsed(self._scan(native), {i: parser for i, parser in parsers.items() if i not in native})
         return plain.parsed(self._scan({}), parsers)
@@ -207,7 +212,7 @@ class Delimited(Source):
 
     def _scan(self, dtypes: Mapping[int, pl.DataType]) -> pl.LazyFrame:
         schema = {name: dtypes.get(index, pl.String()) for index, name in enumerate(self._all_names)}
-        return pl.scan_csv(
+        rows = pl.scan_csv(
             self._regular,
             has_header=False,
             separator=self._separator,
@@ -215,6 +220,7 @@ class Delimited(Source):
             schema=schema,
             glob=False,
         )
+        return rows.drop_nulls() if self._is_one_column else rows
 
 
 def _is_filled(schema: pl.Schema) -> pl.Expr:

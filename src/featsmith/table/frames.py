@@ -11,6 +11,8 @@ import polars as pl
 from numpy.typing import NDArray
 
 from featsmith.errors import FeatsmithError
+from featsmith.table.headers import is_stored_index
+from featsmith.table.shortcuts import beyond_doubt
 from featsmith.table.values import as_text, is_missing
 from featsmith.table.workers import LONG, each, empty
 
@@ -44,19 +46,22 @@ def to_polars(table: Any, columns: Collection[str] | None = None) -> pl.DataFram
         return table
     if isinstance(table, pl.LazyFrame):
         return table.collect()
+    if isinstance(table, pl.Series):
+        return table.to_frame(table.name or "x0")
     library, wanted = library_of(table), None if columns is None else set(columns)
     if library == "scipy":
         raise TypeError("Sparse input is not supported. Pass a dense array or a data frame.")
-    if library == "pandas" and table.ndim == 2:
-        return _from_pandas(table, wanted)
+    if library == "pandas" and hasattr(table, "index"):
+        return _from_pandas(table if table.ndim == 2 else table.to_frame(), wanted)
     if library == "pyarrow" and hasattr(table, "column_names"):
-        named = [(table.column_names[index], table.column(index)) for index in _needed(table.column_names, wanted)]
-        return pl.DataFrame([to_series(name, column) for name, column in named] or None, height=table.num_rows)
+        names = table.column_names
+        series = [to_series(names[i], table.column(i)) for i in _needed(names, wanted) if not is_stored_index(names[i])]
+        return pl.DataFrame(series or None, height=table.num_rows)
     if isinstance(table, dict):
         return _from_columns(table, wanted)
     if isinstance(table, list) and has_names(table):
-        names = dict.fromkeys(name for record in table for name in record)
-        return _from_columns({name: [record.get(name) for record in table] for name in names}, wanted)
+        keys = dict.fromkeys(key for record in table for key in record)
+        return _from_columns({key: [record.get(key) for record in table] for key in keys}, wanted)
     if isinstance(table, str | PathLike):
         raise FeatsmithError(f"Expected a table, not the path {str(table)!r}. Open it with fs.read.")
     if isinstance(table, np.ndarray) and table.dtype.names:
@@ -182,7 +187,8 @@ def to_series(name: str, column: Any) -> pl.Series:
             return _from_arrow(name, array)
     except (pa.ArrowException, OverflowError, TypeError, UnicodeError, pl.exceptions.PolarsError):
         pass
-    return pl.Series(name, [as_text(value) for value in column], pl.String)
+    typed = pl.Series([not isinstance(value, str) for value in column], dtype=pl.Boolean)
+    return beyond_doubt(pl.Series(name, [as_text(value) for value in column], pl.String), typed)
 
 
 def _are_mixed(moments: Any) -> bool:

@@ -46,3 +46,8 @@ def as_names(names: str | Iterable[str] | None) -> list[str]:
 
 def _folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def is_stored_index(name: str) -> bool:
+    """Whether this is the unnamed index that pandas adds to an Arrow table or a Parquet file. It is no data."""
+    return name.startswith("__index_level_") and name.endswith("__")

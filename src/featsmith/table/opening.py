@@ -20,6 +20,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from featsmith.errors import FeatsmithError, suggest
+from featsmith.table.headers import is_stored_index
 from featsmith.table.source import COMPOSED, Source
 from featsmith.table.workers import in_threads
 
@@ -88,11 +89,11 @@ def open_source(
         raise FeatsmithError(f"{name} is not a workbook, so it has no sheet {sheet!r}. Leave sheet out.")
     # Text could start with a column named PAR1 or ARROW1, but no control character would follow.
     if re.match(rb"PAR1[\x00-\x08\x0e-\x1f]", start):
-        return Source(name, pl.scan_parquet(file, glob=False, hive_partitioning=False))
+        return _typed(name, pl.scan_parquet(file, glob=False, hive_partitioning=False))
     if start.startswith(b"ARROW1\0"):
-        return Source(name, pl.scan_ipc(file, glob=False, hive_partitioning=False))
+        return _typed(name, pl.scan_ipc(file, glob=False, hive_partitioning=False))
     if start.startswith(b"\xff\xff\xff\xff"):
-        return Source(name, pl.read_ipc_stream(file.read_bytes()).lazy())
+        return _typed(name, pl.read_ipc_stream(file.read_bytes()).lazy())
     if not start:
         raise FeatsmithError(f"{name} is empty: line 1 should name the columns. Export it again.")
     suffix = next((s for s in reversed(Path(name.lower()).suffixes) if s not in (".gz", ".bz2", ".xz")), "")
@@ -105,6 +106,10 @@ def open_source(
 
         return Delimited(name, file, separator, scratch, is_ascii)
     return Source(name, _json(name, file).with_columns(COMPOSED))
+
+
+def _typed(name: str, rows: pl.LazyFrame) -> Source:
+    return Source(name, rows.drop(filter(is_stored_index, rows.collect_schema())))
 
 
 def _json(name: str, file: Path) -> pl.LazyFrame:

@@ -21,7 +21,7 @@ _BY_KIND: dict[str, tuple[Kind, ...]] = {
 
 @dataclass(frozen=True, repr=False)
 class Selector:
-    """A rule for choosing columns. Combine rules with `|`, `&` and `-`; names and lists of names join in."""
+    """A rule for choosing columns. Combine rules with `|`, `&`, `-` and `~`; names and lists of names join in."""
 
     rule: str
     parts: tuple[Any, ...] = ()
@@ -63,8 +63,17 @@ class Selector:
     def __rsub__(self, other: Columns) -> Selector:
         return _as_selector(other) - self
 
+    def __rand__(self, other: Columns) -> Selector:
+        return _as_selector(other) & self
+
     def __sub__(self, other: Columns) -> Selector:
         return Selector("-", (self, _as_selector(other)))
+
+    def __rsub__(self, other: Columns) -> Selector:
+        return _as_selector(other) - self
+
+    def __invert__(self) -> Selector:
+        return everything() - self
 
     def __repr__(self) -> str:
         if self.rule in ("|", "&", "-"):

@@ -8,7 +8,7 @@ import polars as pl
 
 from featsmith.table import dates
 from featsmith.table.schema import Field
-from featsmith.table.spelling import bare_number, group_marks
+from featsmith.table.spelling import MISSING_MARKS, TWO_READINGS, bare_number, group_marks
 from featsmith.table.values import as_text
 
 _SAMPLE = 1_000
@@ -17,10 +17,7 @@ _GOLDEN_STEPS = np.sort(np.arange(_SAMPLE) * 0.6180339887498949 % 1)
 # A column is parsed once for each pattern that it holds, such as each offset from UTC, up to this many.
 _MOST_PATTERNS = 8
 _MICROSECONDS = range(
-    *(
-        (datetime(year, 1, 1) - dates.EPOCH) // timedelta(microseconds=1)
-        for year in (dates.YEARS.start, dates.YEARS.stop)
-    )
+    *((end - dates.EPOCH) // timedelta(microseconds=1) for end in (datetime(dates.YEARS.start, 1, 1), datetime.max))
 )
 
 
@@ -171,3 +168,14 @@ def series_of(name: str, values: list[Any], dtype: pl.DataType) -> pl.Series:
         return pl.Series(name, values, dtype)
     universal = [value and value.astimezone(UTC).replace(tzinfo=None) for value in values]
     return pl.Series(name, universal, pl.Datetime("us")).cast(pl.Int64).cast(dtype)
+
+
+def beyond_doubt(text: pl.Series, typed: pl.Series) -> pl.Series:
+    """A column of text in which the `typed` values were true numbers. 1.234 could be read as 1234, and 1.2340 not.
+
+    Beside words they are labels, and stay as they are.
+    """
+    others = text.filter(~typed).str.strip_chars().str.to_lowercase()
+    if (others.str.contains("[a-z]") & ~others.is_in(list(MISSING_MARKS))).any():
+        return text
+    return (text + "0").zip_with((typed & text.str.contains(TWO_READINGS)).fill_null(False), text)

@@ -60,9 +60,9 @@ class Typist:
         self.source, self._options, self._time = source, options, time
         self._kinds, self._missing = dict(options.get("kinds") or {}), options.get("missing") or ()
         self.replays = options.get("like") is not None
-        self._learnt, roles = _learnt(options["like"]) if self.replays else ({}, [])
+        self._learnt, roles, unused = _learnt(options["like"]) if self.replays else ({}, [], [])
         present = source.names
-        self.renames = respellings([*self._learnt, *roles], present)
+        self.renames = respellings(list(dict.fromkeys([*self._learnt, *roles, *unused])), present)
         names = [self.renames.get(name, name) for name in present]
         if absent := sorted(self._learnt.keys() - names):
             raise FeatsmithError(f"{source.path}: {lacking(absent, names)}")
@@ -182,8 +182,8 @@ class Typist:
         return list(filter(None, map(as_text, [marks] if isinstance(marks, str | int | float) else marks)))
 
 
-def _learnt(like: Any) -> tuple[dict[str, Field], list[str]]:
-    """A fitted recipe's inputs by name, and the names of its target, group and time."""
+def _learnt(like: Any) -> tuple[dict[str, Field], list[str], list[str]]:
+    """A fitted recipe's inputs by name, the names of its target, group and time, and those of its other columns."""
     holder = getattr(like, "recipe_", None) or getattr(like, "recipe", None) or like
     fitted = getattr(holder, "fitted_", holder)
     if not hasattr(fitted, "inputs"):
@@ -191,7 +191,9 @@ def _learnt(like: Any) -> tuple[dict[str, Field], list[str]]:
     content = getattr(fitted, "content", None)
     options = getattr(content, "options", {})
     roles = [getattr(getattr(content, "target", None), "name", None), options.get("group"), options.get("time")]
-    return {field.name: field for field in fitted.inputs}, [name for name in roles if isinstance(name, str)]
+    inputs = {field.name: field for field in fitted.inputs}
+    unused = [name for name in getattr(content, "columns", ()) if name not in inputs]
+    return inputs, [name for name in roles if isinstance(name, str)], unused
 
 
 def _replayed(series: pl.Series, learnt: Field, conventions: Conventions) -> Field:

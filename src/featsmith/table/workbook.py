@@ -11,6 +11,7 @@ import polars as pl
 
 from featsmith.errors import FeatsmithError, suggest, warn
 from featsmith.table.layout import HEAD_ROWS, TAIL_ROWS, Row, find_header, refuse_totals, unnamed
+from featsmith.table.shortcuts import beyond_doubt
 from featsmith.table.source import Source
 from featsmith.table.spelling import ID_SIZE
 
@@ -35,7 +36,9 @@ def open_sheet(path: str, file: Path, sheet: str | int | None) -> Sheet:
         columns = cells.get_columns()
         if any(map(_may_be_rounded, columns)):
             exact = book.load_sheet(name, header_row=None, skip_rows=header.number, dtypes="float").to_polars()
-            columns = [_unrounded(series, numbers) for series, numbers in zip(columns, exact, strict=True)]
+            # Text can be had as a float too, but only a cell that holds a number can be had as a boolean.
+            truths = book.load_sheet(name, header_row=None, skip_rows=header.number, dtypes="boolean").to_polars()
+            columns = [_exactly(*readings) for readings in zip(columns, exact, truths, strict=True)]
     named = [_tidied(series).alias(names[i] or unnamed(i, names)) for i, series in enumerate(columns)]
     frame = pl.DataFrame([series for series, given in zip(named, names, strict=True) if given or series.count()])
     filled = frame.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
@@ -88,11 +91,12 @@ def _may_be_rounded(series: pl.Series) -> bool:
     return series.dtype == pl.String and series.cast(pl.Float64, strict=False).count() > 0
 
 
-def _unrounded(series: pl.Series, exact: pl.Series) -> pl.Series:
+def _exactly(series: pl.Series, exact: pl.Series, truths: pl.Series) -> pl.Series:
+    """A column of text, with its number cells written so that they are read as the sheet holds them."""
     if series.dtype != pl.String:
         return series
     rounded = (series.cast(pl.Float64, strict=False) != exact).fill_null(False)
-    return exact.cast(pl.String).zip_with(rounded, series)
+    return beyond_doubt(exact.cast(pl.String).zip_with(rounded, series), truths.is_not_null())
 
 
 def _tidied(series: pl.Series) -> pl.Series:
