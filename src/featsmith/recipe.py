@@ -13,7 +13,7 @@ from featsmith.fitted import file
 from featsmith.fitted.file import Task
 from featsmith.learn.context import FitContext
 from featsmith.learn.row_step import LEFT_OUT, RowStep, prepared
-from featsmith.learn.step import BaseStep, discarded_by, restore_step
+from featsmith.learn.step import BaseStep, restore_step, wishes_of
 from featsmith.learn.stored import from_data
 from featsmith.learn.training import TrainingTable, training_table
 from featsmith.learn.transformer import Transformer, finish, mention_unlabelled
@@ -89,9 +89,8 @@ class Recipe(Transformer):
             group=self.group,
             time=self.time,
             kinds=self.kinds,
-            labels=frozenset(name for step in steps for name in step.label_columns()),
-            discards=discarded_by(steps),
             needs_target=needs_target or any(step.uses_target() or step.changes_rows for step in steps),
+            **wishes_of(steps),
         )
 
     def fit_on(self, table: TrainingTable, *, named: bool = True) -> FitContext:

@@ -132,3 +132,10 @@ def test_a_named_category_leaves_unless_kept(step):
 def test_a_column_without_text_gives_no_features(step):
     table = pl.DataFrame({"t": [None, None], "x": [1.0, 2.0]}, {"t": pl.String, "x": pl.Float64})
     assert getattr(fs, step)("t").fit_transform(table).columns == ["x"]
+
+
+@pytest.mark.parametrize("step", [fs.TextStats, fs.BagOfWords, fs.EmbedText])
+def test_short_phrases_are_the_text_of_a_table_that_has_no_other(step):
+    table = pl.DataFrame({"job": ["Police Officer", "Fire Officer", "Nurse"], "grade": ["aa", "bb", "cc"]})
+    assert step().fit_transform(table).equals(step("job").fit_transform(table))
+    assert step().fit_transform(table["job"]).equals(step("job").fit_transform(table[["job"]]))

@@ -52,8 +52,18 @@ def test_business_hours(hours, expected):
 def test_bare_offsets_keep_their_wall_clock():
     table = pl.DataFrame({"t": ["2025-03-29T09:00+01:00", "2025-03-31T09:00+02:00"]})
     assert fs.DateParts().fit_transform(table)["t_hour"].to_list() == [9, 9]
-    with pytest.raises(fs.FeatsmithError, match=r"offsets such as \+01:00 but no zone"):
-        fs.DateParts(timezone="Asia/Tokyo").fit(table)
+
+
+def test_offsets_are_converted_to_a_given_zone(tmp_path):
+    table = pl.DataFrame({"t": ["2025-03-29T09:00+01:00", "2025-03-31T09:00+02:00"]})
+    step = fs.DateParts(parts=["hour", "day of year"], timezone="Asia/Tokyo")
+    assert step.fit_transform(table).rows() == [(17, 88), (16, 90)]
+    assert fs.Recipe([step]).fit(table).transform_one({"t": "2025-07-01T00:00-04:00"})["t_hour"] == 13
+    table.write_csv(path := tmp_path / "times.csv")
+    with pytest.raises(fs.FeatsmithError, match=r"offsets such as \+01:00 but no zone.*kinds="):
+        step.fit(fs.read(path))
+    declared = fs.read(path, kinds={"t": fs.Field("t", "time", timezone="Asia/Tokyo")})
+    assert step.fit_transform(declared)["t_hour"].to_list() == [17, 16]
 
 
 @pytest.mark.parametrize("step", [fs.DateParts(), fs.Cyclical(), fs.Holidays(country="US")], ids=repr)

@@ -132,7 +132,9 @@ class Experiment:
         labels = {name for step in recipe.named_steps.values() for name in getattr(step, "label_columns", list)()}
         reread = [v.name for v in self.table.inputs if v.name in labels and v.kind not in STRINGS]
         strings = any(not self._source.frame[name].dtype.is_numeric() for name in reread)
-        return self._source.typed(recipe) if strings or recipe.kinds != self.baseline.recipe.kinds else self.table
+        offsets = any(v.field.bare_offset for v in self.table.inputs)
+        differs = strings or offsets or recipe.kinds != self.baseline.recipe.kinds
+        return self._source.typed(recipe) if differs else self.table
 
     def run(self, jobs: Mapping[str, Job], failed: Callable[[str, FeatsmithError], None]) -> dict[str, Run]:
         """Each job on every fold. One that cannot run has no result, and is reported to `failed`, which may raise."""

@@ -155,7 +155,7 @@ class FitContext:
         try:
             step.fit_in(self)
         except FeatsmithError as error:
-            raise FeatsmithError(f"{self._step}: {error}") from None
+            raise FeatsmithError(f"{self._step}: {str(error).removeprefix(f'{self._step}: ')}") from None
         step.trace_ = Trace(before, self.assignments[assigned:], self.columns, frozenset(self.retired))
         self.steps.append(step)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY
 from functools import cache
 from itertools import takewhile
@@ -104,6 +104,10 @@ class BaseStep(_Declarative, BaseEstimator):
         """Source columns whose strings this step wants left as they are."""
         return self.named_columns() if self.wants_labels else []
 
+    def zone_for(self, name: str) -> str | None:
+        """The time zone in which this step wants a source column of text with offsets to be read."""
+        return None
+
     def discards(self) -> Callable[[str], bool] | None:
         """For a step that only drops columns by name: which names."""
         return None
@@ -175,9 +179,7 @@ class Step(BaseStep, Transformer):
         return self.learn(columns, context)
 
     def _run_steps(self, X: Any, y: Any) -> FitContext:
-        labels = frozenset(self.label_columns())
-        table = training_table(X, y, labels=labels, discards=discarded_by([self]), needs_target=self.uses_target())
-        context = FitContext(table)
+        context = FitContext(training_table(X, y, needs_target=self.uses_target(), **wishes_of([self])))
         context.run(self)
         return context
 
@@ -223,10 +225,15 @@ class ReplacingStep(Step):
                 yield change
 
 
-def discarded_by(steps: Iterable[BaseStep]) -> Callable[[str], bool] | None:
-    """Which source columns the first of these steps drop before any step has read them."""
+def wishes_of(steps: Sequence[BaseStep]) -> dict[str, Any]:
+    """How these steps want the source columns read, as arguments of `training_table`."""
+    # Only the first steps can drop a column before any has read it.
     tests = list(takewhile(bool, (step.discards() for step in steps)))
-    return (lambda name: any(test(name) for test in tests if test)) if tests else None
+    return {
+        "labels": frozenset(name for step in steps for name in step.label_columns()),
+        "discards": (lambda name: any(test(name) for test in tests if test)) if tests else None,
+        "zone_for": lambda name: next(filter(None, (step.zone_for(name) for step in steps)), None),
+    }
 
 
 def step_classes() -> dict[str, type[BaseStep]]:

@@ -7,6 +7,7 @@ from typing import Any, TypeGuard
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 
 from featsmith.backends.polars.rows import PolarsRows
 from featsmith.backends.source import Encoded, Source, source_of
@@ -101,12 +102,14 @@ def training_table(
     kinds: Mapping[str, Declared] | None = None,
     labels: frozenset[str] = frozenset(),
     discards: Callable[[str], bool] | None = None,
+    zone_for: Callable[[str], str | None] = lambda _: None,
     needs_target: bool = True,
     wants_classes: bool = False,
 ) -> TrainingTable:
     """`y` is the target's values, or the name of its column in `X`. `kinds` and `labels` are as in `infer_fields`.
 
-    A column that the recipe `discards` unread is left as text, so that nothing in it can be refused.
+    A column that the recipe `discards` unread is left as text, so that nothing in it can be refused. Text
+    with bare offsets keeps its wall clock, unless `zone_for` names a zone to convert it to.
     """
     source = source_of(X)
     head = frames.to_polars(X) if source is None else source.head(_ROWS_FOR_KINDS)
@@ -119,6 +122,10 @@ def training_table(
         labels |= {name for name in head.columns if name != time and discards(name)}
     offered = head[[name for name in head.columns if name != y]] if isinstance(y, str) else head
     fields = infer_fields(offered, remembered(X) | kinds, labels, time=time)
+    fields = [
+        structs.replace(f, timezone=zone_for(f.name)) if f.bare_offset and head[f.name].dtype == pl.String else f
+        for f in fields
+    ]
     variables = [Variable(GROUP.id if f.name == group else f"x{index}", f) for index, f in enumerate(fields)]
     clock = next((variable for variable in variables if variable.name == time), None)
     if clock is not None and clock.kind not in ("time", "number", "flag"):

@@ -21,24 +21,39 @@ from featsmith.learn.step import Step
 from featsmith.steps import checks
 from featsmith.table.schema import CATEGORICAL, STRINGS, Variable
 
+_ROWS_FOR_PHRASES = 1_000
 _ROWS_FOR_WORDS = 1_000_000
 _ROWS_FOR_GRAMS = 100_000
 _CHARACTERS_FOR_GRAMS = 400_000
 _MOST_GRAMS = 4_000
 
 
-class TextStats(Step):
+class _TextStep(Step):
+    accepts, suits = STRINGS, ("text",)
+    wants_labels = True
+
+    def choose_columns(self, context: FitContext) -> list[Variable]:
+        """Short or repeated phrases are of kind category. They are what is meant where a table has no other text."""
+        if (columns := super().choose_columns(context)) or self.columns is not None:
+            return columns
+        sources = [c for c in context.columns.values() if c.kind == "category" and c in context.table.inputs]
+        if not sources:
+            return []
+        sample = context.rows.sample([column.value for column in sources], _ROWS_FOR_PHRASES, context.seed)
+        spaced = sample.select(pl.all().cast(pl.String).str.contains(" ", literal=True).mean().fill_null(0)).row(0)
+        return [column for column, share in zip(sources, spaced, strict=True) if share > 0.5]
+
+
+class TextStats(_TextStep):
     """A text's length, its number of words, and its shares of digits, capitals and punctuation.
 
     Words are what spaces separate. Punctuation includes ASCII's symbols, such as $ and +. A missing text counts as
     empty, and gives zeros. Text leaves the output, though later steps can still read it; a category stays.
+    In a table without text, it takes the categories that are mostly phrases.
 
     >>> fs.TextStats("note").fit_transform(pl.DataFrame({"note": ["WIN 100 $!"]})).drop("note", strict=False).row(0)
     (10.0, 3.0, 0.3, 0.3, 0.2)
     """
-
-    accepts, suits = STRINGS, ("text",)
-    wants_labels = True
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Change]:
         for column in columns:
@@ -49,15 +64,15 @@ class TextStats(Step):
                 yield Retire(column)
 
 
-class BagOfWords(Step):
+class BagOfWords(_TextStep):
     """A column `x_word` for each of the `max_words` commonest words, or for each of `words`.
 
     A word is two or more letters, digits or underscores, in lower case. `weighting` is "count", "binary" or "tfidf",
     as in CountVectorizer and TfidfVectorizer, except that equally common words are chosen in alphabetical order. A
     missing text counts as empty. Beyond a million rows, words are counted on a sample.
 
-    It takes categories too, when they are named. The source leaves the output unless `keep` is set, and later steps
-    can still read it.
+    It takes categories too: those that are named, or in a table without text, those that are mostly phrases. The
+    source leaves the output unless `keep` is set, and later steps can still read it.
 
     >>> texts = pl.DataFrame({"sms": ["Win, win a prize", "See you at noon"]})
     >>> fs.BagOfWords("sms", words=["win", "noon"]).fit_transform(texts).to_dicts()
@@ -69,9 +84,6 @@ class BagOfWords(Step):
     weighting: Literal["count", "binary", "tfidf"] = "count"
     words: Sequence[str] | None = None
     keep: bool = False
-
-    accepts, suits = STRINGS, ("text",)
-    wants_labels = True
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Change]:
         checks.whole("max_words", self.max_words, 1, MOST_WORDS)
@@ -116,7 +128,7 @@ class BagOfWords(Step):
         return given, _idf(rows.to_numpy(), len(texts))
 
 
-class EmbedText(Step):
+class EmbedText(_TextStep):
     """Short vectors in which similar spellings lie close: "Police Officer II" lands near "Police Officer III".
 
     Each string becomes the TF-IDF of its words' three- and four-character pieces, which is reduced by SVD to
@@ -124,8 +136,8 @@ class EmbedText(Step):
     gives zeros. It learns from the distinct strings (a sample, beyond 400,000 characters), keeps the 4,000 commonest
     pieces, and reads the first 10,000 characters of a text.
 
-    It takes categories too, when they are named. The source leaves the output unless `keep` is set, and later steps
-    can still read it.
+    It takes categories too: those that are named, or in a table without text, those that are mostly phrases. The
+    source leaves the output unless `keep` is set, and later steps can still read it.
 
     >>> jobs = pl.DataFrame({"job": ["Police Officer II", "Police Officer III", "Librarian"]})
     >>> two, three, other = fs.EmbedText("job", components=2).fit_transform(jobs).to_numpy()
@@ -136,9 +148,6 @@ class EmbedText(Step):
     _: KW_ONLY
     components: int = 30
     keep: bool = False
-
-    accepts, suits = STRINGS, ("text",)
-    wants_labels = True
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Change]:
         checks.whole("components", self.components, 1, MOST_COMPONENTS)

@@ -1,7 +1,6 @@
 """Features of dates and times. All are plain formulas, so they also run in SQL."""
 
 import math
-import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
@@ -36,7 +35,20 @@ _CYCLE_NAMES = ("daily", "weekly", "yearly")
 _YEARS_AROUND = 30
 
 
-class DateParts(Step):
+class _ZonedStep(Step):
+    """A step that can read times on the clocks of a given zone."""
+
+    _: KW_ONLY
+    timezone: str | None = None
+
+    accepts = ("time",)
+
+    def zone_for(self, name: str) -> str | None:
+        named = self.named_columns()
+        return self.timezone if _is_zone(self.timezone) and (name in named or not named) else None
+
+
+class DateParts(_ZonedStep):
     """Parts of a date or time, as `x_part`. The source leaves the output, though later steps can still read it.
 
     `parts` chooses among "year", "quarter", "month", "week" (ISO), "day", "day_of_year", "weekday" (Monday is 0),
@@ -45,7 +57,8 @@ class DateParts(Step):
 
     `business_hours` is the start and the excluded end, on any day of the week; (22, 6) wraps past midnight. Parts
     are read on the clocks of `timezone`, or else of the column's own zone. A time without a zone is taken to be
-    local already.
+    local already. Text with offsets such as +01:00 keeps its wall clock, unless `timezone` is given: then the whole
+    recipe reads that column in `timezone`.
 
     >>> step = fs.DateParts(parts=["hour", "weekday", "weekend"])
     >>> step.fit_transform(pl.DataFrame({"sent": ["2025-03-29 09:30:00"]})).to_dicts()
@@ -54,10 +67,7 @@ class DateParts(Step):
 
     _: KW_ONLY
     parts: Sequence[str] | None = None
-    timezone: str | None = None
     business_hours: tuple[float, float] = (9, 18)
-
-    accepts = ("time",)
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Change]:
         parts = self._checked_parts()
@@ -92,7 +102,9 @@ class DateParts(Step):
         paired = isinstance(hours, tuple | list) and len(hours) == 2
         if not (paired and all(isinstance(hour, Real) and 0 <= hour <= 24 for hour in hours) and hours[0] != hours[1]):
             raise FeatsmithError(f"business_hours must be two different hours from 0 to 24, not {hours!r}.")
-        parts = _USUAL_PARTS if self.parts is None else checks.listed(self.parts)
+        parts = (
+            _USUAL_PARTS if self.parts is None else [str(part).replace(" ", "_") for part in checks.listed(self.parts)]
+        )
         known = (*_USUAL_PARTS, "second")
         for part in parts or [self.parts]:
             if part not in known:
@@ -164,7 +176,7 @@ class Cyclical(Step):
         }
 
 
-class Holidays(Step):
+class Holidays(_ZonedStep):
     """`x_holiday`, `x_days_to_holiday` and `x_days_since_holiday`; on a holiday both distances are 0.
 
     `country` and `subdivision` are codes of the `holidays` package, such as "US" and "CA". Observed days count. The
@@ -181,9 +193,6 @@ class Holidays(Step):
     _: KW_ONLY
     country: str | None = None
     subdivision: str | None = None
-    timezone: str | None = None
-
-    accepts = ("time",)
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Change]:
         clocks = _wall_clocks(columns, self.timezone, context)
@@ -256,21 +265,26 @@ def _have_time_of_day(clocks: list[Formula], context: FitContext) -> list[bool]:
     return [seconds != 0 for seconds in latest.tolist()]
 
 
+def _is_zone(name: Any) -> bool:
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, TypeError, OSError):
+        return False
+    return True
+
+
 def _wall_clocks(columns: list[Variable], timezone: str | None, context: FitContext) -> list[Formula]:
     """Each column as the clocks show it in `timezone`, or else in its own zone."""
     if timezone is not None:
-        try:
-            ZoneInfo(timezone)
-        except (KeyError, ValueError, TypeError, OSError):
+        if not _is_zone(timezone):
             known = sorted(available_timezones())
-            raise FeatsmithError(f"There is no time zone {timezone!r}. {suggest(str(timezone), known)}") from None
+            raise FeatsmithError(f"There is no time zone {timezone!r}. {suggest(str(timezone), known)}")
         for column in columns:
-            if not column.field.timezone and (
-                offset := re.search(r"[+-]\d\d(:?\d\d)?$", column.field.date_format or "")
-            ):
+            if offset := column.field.bare_offset:
                 raise FeatsmithError(
-                    f"Column {column.name!r} has offsets such as {offset[0]} but no zone, so it was read as local "
-                    "time. Leave timezone out, or convert the column to times in UTC first."
+                    f"Column {column.name!r} had offsets such as {offset} but no zone, so it was read as local time. "
+                    f"Leave timezone out, or read it with kinds={{{column.name!r}: "
+                    f"fs.Field({column.name!r}, 'time', timezone={timezone!r})}}."
                 )
     return [
         context.let(f"{column.name}_local", call("wall_clock", column.value, zone=timezone or column.field.timezone))

@@ -1,5 +1,6 @@
 """What is known about a column. Pure Python, so that a saved recipe loads without Polars."""
 
+import re
 from typing import Literal
 
 import msgspec
@@ -40,6 +41,12 @@ class Field(msgspec.Struct, frozen=True, gc=False, omit_defaults=True, forbid_un
     # A flag learnt from numbers stays a float, because a count that was 0 or 1 in training may later be 2.
     from_numbers: bool = False
     invalid: Invalid = "error"
+
+    @property
+    def bare_offset(self) -> str | None:
+        """An offset such as +01:00, if times were written with one and are read as a wall clock all the same."""
+        found = self.date_format and not self.timezone and re.search(r"[+-]\d\d(:?\d\d)?$", self.date_format)
+        return found[0] if found else None
 
     @property
     def value_type(self) -> ValueType:
