@@ -159,7 +159,8 @@ def walk(formula: Formula) -> Iterator[Formula]:
 
 def column_ids(formula: Formula) -> list[str]:
     """The ids that a formula reads, in order of first use."""
-    ids, pending = {}, [formula]
+    ids: dict[str, None] = {}
+    pending = [formula]
     while pending:
         node = pending.pop()
         if type(node) is Column:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -85,8 +86,7 @@ class LazyRows(PolarsRows):
         self._frame.sink_parquet(path, compression="lz4")
         settled = type(self)(pl.scan_parquet(path, glob=False), self.types, self._pending)
         dealt = PolarsRows.with_random_fold(settled, id, folds, seed)
-        # The function holds on to the file for as long as any frame that is built on this one exists.
-        holder = pl.col(id).map_batches(lambda fold, _=scratch: fold, pl.Float64, is_elementwise=True)
+        holder = pl.col(id).map_batches(partial(_holding, scratch), pl.Float64, is_elementwise=True)
         return type(self)(dealt._frame.with_columns(holder), dealt.types, self._pending).of(self._source)
 
     def summarise(self, formulas: Sequence[Formula], *statistics: Statistic) -> Floats:
@@ -151,6 +151,11 @@ class LazyRows(PolarsRows):
         for batch in _batches(self._select(formulas)):
             for sketch, column in zip(sketches, batch.get_columns(), strict=True):
                 sketch.add(column)
+
+
+def _holding(scratch: Scratch, column: pl.Series) -> pl.Series:
+    """Changes nothing. As part of a query, it keeps the files for as long as that query exists."""
+    return column
 
 
 def _capacity(columns: int) -> int:
