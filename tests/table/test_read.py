@@ -143,6 +143,10 @@ def test_other_formats(tmp_path, method, name):
         ('"two\nlines",b\nx,2\n', {"two\nlines": ["x"], "b": [2]}),
         ("a,b\n1,2\n , \n3,4\n", {"a": [1, 3], "b": [2, 4]}),
         ("Report for,March,\n,,\na,b,c\nx,y,z\nu,v,w\n", {"a": ["x", "u"], "b": ["y", "v"], "c": ["z", "w"]}),
+        ("By,Accounts\nOn,2024-05-01\n\nname,n\nx,5\ny,7\nz,8\nw,9\n", {"name": list("xyzw"), "n": [5, 7, 8, 9]}),
+        ("By:,Accounts\nRows:,2\nname,city\nx,Ulm\ny,Bonn\n", {"name": ["x", "y"], "city": ["Ulm", "Bonn"]}),
+        ("Sales,March,final\n\na,b,c\nx,1,2\ny,3,4\nz,5,6\n", {"a": list("xyz"), "b": [1, 3, 5], "c": [2, 4, 6]}),
+        ("Name:,Age\nx,5\ny,7\n", {"Name:": ["x", "y"], "Age": [5, 7]}),
         ("a,*\n2,x\n", {"a": [2], "*": ["x"]}),
         ("brand,n\nShell,5\nEsso,3\nTotal,7\n", {"brand": ["Shell", "Esso", "Total"], "n": [5, 3, 7]}),
         (

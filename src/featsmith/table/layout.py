@@ -85,11 +85,21 @@ def _header_position(rows: Sequence[Row], used: set[int], typed: list[int]) -> i
             narrower = not any(
                 _is_full(earlier, used - {0}) or earlier.filled >= len(used) - 1 > 2 for earlier in above
             )
-            details = all(earlier.filled <= 2 for earlier in above) and not _are_values(above[1:], typed)
+            title = len(above) == 1 and rows[position + 1].number == row.number + 1
+            details = title or (
+                all(earlier.filled <= 2 for earlier in above) and not _are_like(above[1:], rows[position + 1], typed)
+            )
             over_numbers = typed and not any(_cell(row, index).lower() in MISSING_MARKS for index in typed)
             if (narrower and set_apart) or (over_numbers and (narrower or (set_apart and details))):
                 return position
+            if all(map(_is_labelled, above)) and not _is_labelled(row) and (over_numbers or set_apart or above[1:]):
+                return position
     return first
+
+
+def _is_labelled(row: Row) -> bool:
+    """As in "Exported by:", "Accounts"."""
+    return row.filled <= 2 and _cell(row, 0).endswith(":") and not _cell(row, 1).endswith(":")
 
 
 def _cell(row: Row, index: int) -> str:
@@ -100,12 +110,21 @@ def _is_full(row: Row, used: set[int]) -> bool:
     return all(_cell(row, index) for index in used)
 
 
+def _is_number(text: str) -> bool:
+    return any(number_with(text, mark) is not None for mark in OTHER_MARK)
+
+
 def _is_value(text: str) -> bool:
-    return number_with(text, ".") is not None or number_with(text, ",") is not None or bool(dates.match_date(text))
+    return _is_number(text) or bool(dates.match_date(text))
 
 
-def _are_values(rows: Sequence[Row], typed: list[int]) -> bool:
-    return bool(rows) and all(_is_value(_cell(row, index)) for row in rows for index in typed)
+def _are_like(rows: Sequence[Row], data: Row, typed: list[int]) -> bool:
+    """Whether these rows hold values where the data does. A date above numbers is the date of the export."""
+
+    def fits(cell: str, below: str) -> bool:
+        return _is_value(cell) and not (_is_number(below) and not _is_number(cell))
+
+    return bool(rows) and all(fits(_cell(row, index), _cell(data, index)) for row in rows for index in typed)
 
 
 def _mostly_values(rows: Sequence[Row], index: int) -> bool:

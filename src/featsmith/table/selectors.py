@@ -60,12 +60,6 @@ class Selector:
     def __rand__(self, other: Columns) -> Selector:
         return _as_selector(other) & self
 
-    def __rsub__(self, other: Columns) -> Selector:
-        return _as_selector(other) - self
-
-    def __rand__(self, other: Columns) -> Selector:
-        return _as_selector(other) & self
-
     def __sub__(self, other: Columns) -> Selector:
         return Selector("-", (self, _as_selector(other)))
 
