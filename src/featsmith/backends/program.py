@@ -1,6 +1,6 @@
 """What a back end is given to run: inputs, an ordered list of assignments, and outputs."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import msgspec
 from msgspec.structs import replace
@@ -57,10 +57,11 @@ class Program(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def types(self) -> dict[str, ValueType]:
         """The type of every id."""
-        types = {variable.id: variable.field.value_type for variable in self.inputs}
-        for assignment in self.assignments:
-            types[assignment.id] = type_of(assignment.formula, types)
-        return types
+        return types_after({variable.id: variable.field.value_type for variable in self.inputs}, self.assignments)
+
+    def names(self) -> dict[str, str]:
+        """The name that every id had when it was made."""
+        return {v.id: v.name for v in self.inputs} | {a.id: a.name for a in self.assignments}
 
 
 def needed_for(assignments: Sequence[Assignment], ids: Iterable[str]) -> tuple[list[Assignment], set[str]]:
@@ -71,3 +72,21 @@ def needed_for(assignments: Sequence[Assignment], ids: Iterable[str]) -> tuple[l
             kept.append(assignment)
             needed.update(column_ids(assignment.formula))
     return kept[::-1], needed
+
+
+def computed_from(assignments: Sequence[Assignment], ids: Iterable[str]) -> tuple[list[Assignment], set[str]]:
+    """The other assignments that depend on `ids`, in order, and their ids together with those given."""
+    reached, found = set(ids), []
+    for assignment in assignments if reached else ():
+        if assignment.id not in reached and not reached.isdisjoint(column_ids(assignment.formula)):
+            found.append(assignment)
+            reached.add(assignment.id)
+    return found, reached
+
+
+def types_after(types: Mapping[str, ValueType], assignments: Iterable[Assignment]) -> dict[str, ValueType]:
+    """`types`, and those of these assignments."""
+    found = dict(types)
+    for assignment in assignments:
+        found[assignment.id] = type_of(assignment.formula, found)
+    return found

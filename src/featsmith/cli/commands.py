@@ -11,6 +11,7 @@ from featsmith.cli import options as o
 from featsmith.cli.help import Command, Group, examples
 from featsmith.cli.options import flag, reads_a_table
 from featsmith.cli.terminal import show, show_code, show_data, showing_progress, tell, tell_lines
+from featsmith.phrases import count
 
 Dialect = Literal["duckdb", "postgres", "sqlite", "spark"]
 Folder = Annotated[Path, flag("The folder to write in.", "--out", "-o", value="DIR")]
@@ -153,7 +154,6 @@ def apply(
     with showing_progress():
         from msgspec import to_builtins
 
-        from featsmith.evaluate.results import count
         from featsmith.jobs import applying
 
         done = applying.apply(recipe, data, out, reading, keep=keep or (), in_sample=in_sample)

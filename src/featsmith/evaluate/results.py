@@ -9,8 +9,6 @@ from typing import Any
 
 import polars as pl
 
-from featsmith.phrases import count as count
-
 _LINE_WIDTH = 100
 _WIDEST_CELL = 90
 

@@ -9,7 +9,7 @@ from featsmith.table.schema import Field, Variable
 def invert(program: Program) -> Program:
     """The program whose inputs are `program`'s features, and whose outputs are those with their steps undone."""
     made = {assignment.id: assignment for assignment in program.assignments}
-    names = {v.id: v.name for v in program.inputs} | {a.id: a.name for a in program.assignments}
+    names = program.names()
     types = program.types()
     taken = {output.name for output in program.outputs}
     inputs = [Variable(f"x{index}", output.field) for index, output in enumerate(program.outputs)]

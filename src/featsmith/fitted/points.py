@@ -157,7 +157,7 @@ def term_summaries(program: Program) -> list[dict[str, str]]:
 class _Reader:
     def __init__(self, program: Program, spreads: Mapping[str, float]) -> None:
         self._formulas = {assignment.id: assignment.formula for assignment in program.assignments}
-        self._names = {v.id: v.name for v in program.inputs} | {a.id: a.name for a in program.assignments}
+        self._names = program.names()
         self._spreads = spreads
 
     def score(self, assignment: Assignment) -> Score | None:

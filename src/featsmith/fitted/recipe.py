@@ -13,6 +13,7 @@ from featsmith.backends.program import Program
 from featsmith.backends.record import compile_record
 from featsmith.errors import FeatsmithError
 from featsmith.fitted import file
+from featsmith.table.headers import as_names
 from featsmith.table.schema import Field, Invalid
 from featsmith.table.values import check_invalid
 
@@ -58,23 +59,15 @@ class FittedRecipe:
 
         if invalid != "error":
             return self._lenient(invalid).transform(X, keep=keep, in_sample=in_sample)
-        keep = [keep] if isinstance(keep, str) else list(keep)
+        keep = as_names(keep)
         if isinstance(X, pl.LazyFrame):
             return self._on_frames(X, keep)
         if frames.library_of(X) == "pyspark":
             from featsmith.backends.spark.transform import transform
 
             return transform(self.program, X, keep)
-        if frames.has_names(X):
-            frame = frames.to_polars(X, [*(variable.name for variable in self.program.inputs), *keep])
-        else:
-            frame = frames.to_polars(X)
-            if frame.width != len(self.content.columns):
-                raise FeatsmithError(
-                    f"X has {frame.width} features, but the recipe is expecting {len(self.content.columns)} features "
-                    "as input. Pass a data frame, whose columns go by name."
-                )
-            frame.columns = list(self.content.columns)
+        needed = [*(variable.name for variable in self.program.inputs), *keep]
+        frame = frames.by_name(X, self.content.columns, "the recipe", needed)
         features = self._on_frames(frame, keep)
         if not in_sample and (cross_fitted := self._cross_fitted(frame)) is not None:
             features = features.with_columns(cross_fitted.get_columns())
@@ -99,7 +92,7 @@ class FittedRecipe:
         """
         from featsmith.backends.sql.compiler import to_sql
 
-        return to_sql(self.program, dialect, table, [keep] if isinstance(keep, str) else list(keep))
+        return to_sql(self.program, dialect, table, as_names(keep))
 
     def is_training_table(self, frame: pl.DataFrame | pl.LazyFrame) -> bool:
         """Whether this is the very table from which the recipe learnt an encoding of the target."""

@@ -1,12 +1,11 @@
 """Operations that run as Python kernels: on frames, records and Spark, but not in SQL."""
 
 from collections.abc import Iterable, Sized
-from itertools import pairwise
 from typing import Annotated, Any
 
 from msgspec import Meta
 
-from featsmith.formula.signature import Operation
+from featsmith.formula.signature import Operation, rising
 
 TEXT_STATS = ("length", "words", "digit_share", "capital_share", "punctuation_share")
 IP_FACTS = ("version", "private", "loopback", "multicast", "link_local")
@@ -45,7 +44,7 @@ def _neighbours_fit(arguments: int, params: dict[str, Any]) -> bool:
     return (
         len(params["points"]) == len(params["scales"]) == arguments
         and _all_of_length(len(params["rows"]), params["points"] + params["means"])
-        and all(low < high for low, high in pairwise(params["ks"]))
+        and rising(params["ks"])
         and 0 < _neighbour_width(params) <= MOST_NEIGHBOUR_MEANS
     )
 

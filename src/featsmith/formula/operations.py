@@ -4,12 +4,11 @@ Unless its rule says otherwise, an operation gives the missing value when an arg
 result would be infinite or undefined. As a condition, any number but 0 is true.
 """
 
-from itertools import pairwise
 from typing import Any, Literal
 
 from featsmith.formula.kernel_operations import KERNEL_OPERATIONS
 from featsmith.formula.nodes import Scalar
-from featsmith.formula.signature import Operation
+from featsmith.formula.signature import Operation, rising
 
 DatePart = Literal["year", "quarter", "month", "week", "day", "day_of_year", "weekday", "hour", "minute", "second"]
 
@@ -20,10 +19,6 @@ def _numeric(rule: str, arguments: int = 1) -> Operation:
 
 def _ordering(rule: str) -> Operation:
     return Operation(rule, ("number", "number"), "flag")
-
-
-def _rising(numbers: list[float]) -> bool:
-    return all(low < high for low, high in pairwise(numbers))
 
 
 def _one_type(values: list[Scalar]) -> bool:
@@ -111,7 +106,7 @@ OPERATIONS: dict[str, Operation] = {
         params={"edges": list[float], "values": list[Scalar], "closed": Literal["left", "right"]},
         consistent=lambda _, params: (
             len(params["values"]) == len(params["edges"]) + 1
-            and _rising(params["edges"])
+            and rising(params["edges"])
             and _one_type(params["values"])
         ),
     ),
@@ -120,7 +115,7 @@ OPERATIONS: dict[str, Operation] = {
         ("number",),
         "number",
         params={"xs": list[float], "ys": list[float]},
-        consistent=lambda _, params: len(params["xs"]) == len(params["ys"]) > 0 and _rising(params["xs"]),
+        consistent=lambda _, params: len(params["xs"]) == len(params["ys"]) > 0 and rising(params["xs"]),
     ),
     "wall_clock": Operation("what clocks in `zone` show at an instant", ("instant",), "time", params={"zone": str}),
     "date_part": Operation(

@@ -10,6 +10,7 @@ from featsmith.errors import FeatsmithError, suggest
 from featsmith.formula.functions import is_in, weighted_sum
 from featsmith.formula.nodes import Constant, Formula, Scalar, as_formula, call
 from featsmith.formula.operations import OPERATIONS
+from featsmith.phrases import count
 
 MAX_CHARACTERS = 20_000
 MAX_DEPTH = 100
@@ -148,9 +149,9 @@ class _Reader:
             return call(name, *arguments)
         if name not in _SHORTHANDS:
             raise FeatsmithError(f"There is no function {name!r}. {suggest(name, sorted({*_FUNCTIONS, *_SHORTHANDS}))}")
-        count, build = _SHORTHANDS[name]
-        if len(arguments) != count:
-            raise FeatsmithError(f"{name} takes {count} argument(s), not {len(arguments)}, in {self._text!r}.")
+        takes, build = _SHORTHANDS[name]
+        if len(arguments) != takes:
+            raise FeatsmithError(f"{name} takes {count(takes, 'argument')}, not {len(arguments)}, in {self._text!r}.")
         return build(*arguments)
 
     def _literal(self, node: ast.expr) -> Scalar:

@@ -6,6 +6,7 @@ from typing import Any
 
 from featsmith.formula.nodes import Call, Column, Constant, Formula, plain
 from featsmith.formula.operations import OPERATIONS
+from featsmith.phrases import count
 
 _INFIX = {
     "or": ("or", 1), "and": ("and", 2), "equal": ("==", 4), "not_equal": ("!=", 4), "less": ("<", 4),
@@ -86,7 +87,7 @@ def _learnt(node: Call) -> list[str]:
     params = node.params
     match node.op:
         case "lookup":
-            keys = _counted(len(params["values"]), "level" if len(node.args) == 1 else "combination")
+            keys = count(len(params["values"]), "level" if len(node.args) == 1 else "combination")
             return [f"a value for each of {keys}", f"else {_value(params['default'])}"]
         case "bucket" if len(params["edges"]) > _MOST_LISTED:
             edges = params["edges"]
@@ -95,16 +96,12 @@ def _learnt(node: Call) -> list[str]:
             return [f"cut at {_value(params['edges'])}", f"giving {_value(params['values'])}"]
         case "interpolate":
             xs = params["xs"]
-            return [f"{_counted(len(xs), 'point')} from {_value(xs[0])} to {_value(xs[-1])}"]
+            return [f"{count(len(xs), 'point')} from {_value(xs[0])} to {_value(xs[-1])}"]
         case "date_part":
             return []
     if OPERATIONS[node.op].kernel:
         return [f"{name}={_value(value)}" for name, value in params.items() if isinstance(value, str | int | float)]
     return [_value(value) for value in params.values()]
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _value(value: Any) -> str:

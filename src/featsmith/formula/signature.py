@@ -1,6 +1,7 @@
 """What is declared about an operation."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from itertools import pairwise
 from typing import Any, Literal
 
 import msgspec
@@ -28,3 +29,7 @@ class Operation(msgspec.Struct, frozen=True):
     kernel: str | None = None
     # For a vector, its length as a function of the parameters.
     width: Callable[[dict[str, Any]], int] | None = None
+
+
+def rising(numbers: Iterable[float]) -> bool:
+    return all(low < high for low, high in pairwise(numbers))

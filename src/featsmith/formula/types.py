@@ -7,6 +7,7 @@ from typing import Any
 from featsmith.errors import FeatsmithError, suggest
 from featsmith.formula.nodes import Call, Column, Constant, Formula, Scalar, ValueType, plain
 from featsmith.formula.operations import OPERATIONS
+from featsmith.phrases import count
 
 _ACCEPTS: dict[str, tuple[ValueType, ...]] = {
     "number": ("number", "flag"),
@@ -46,7 +47,7 @@ def result_type(node: Call, given: list[ValueType]) -> ValueType:
     if len(given) != len(takes):
         if not operation.variadic or len(given) < len(takes):
             at_least = "at least " if operation.variadic else ""
-            raise FeatsmithError(f"{node.op} takes {at_least}{len(takes)} argument(s), not {len(given)}.")
+            raise FeatsmithError(f"{node.op} takes {at_least}{count(len(takes), 'argument')}, not {len(given)}.")
         takes += takes[-1:] * (len(given) - len(takes))
     alike: set[ValueType] = set()
     for argument, found, accepted in zip(node.args, given, takes, strict=True):

@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from featsmith.backends.sql.support import DIALECTS, runs_in
-from featsmith.evaluate.results import Result, count
+from featsmith.evaluate.results import Result
 from featsmith.fitted.explain import explain
 from featsmith.fitted.points import points_frame, term_summaries
 from featsmith.fitted.recipe import load
+from featsmith.phrases import count
 
 
 class Description(Result):

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from featsmith.errors import FeatsmithWarning
 from featsmith.fitted.recipe import FittedRecipe, load
 from featsmith.jobs.inputs import Table, open_table
-from featsmith.report.wording import listed
+from featsmith.phrases import listed
 from featsmith.table.headers import respellings
 from featsmith.table.infer import remember
 from featsmith.table.schema import Field

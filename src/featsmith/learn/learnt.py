@@ -15,7 +15,7 @@ _SCHEMA = dict.fromkeys(("step", "feature", "operation", "key"), pl.String) | {"
 
 def learnt(program: Program) -> pl.DataFrame:
     """A row for each constant: a number under `value`, or a string under `level`. Kernels' tables are left out."""
-    names = {v.id: v.name for v in program.inputs} | {a.id: a.name for a in program.assignments}
+    names = program.names()
     rows = [
         (a.step, a.name, node.op, key, *((None, value) if isinstance(value, str) else (value, None)))
         for a in program.assignments

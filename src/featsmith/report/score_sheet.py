@@ -4,10 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from featsmith.backends.program import Program
+from featsmith.backends.program import Program, computed_from
 from featsmith.evaluate.evidence import Evidence
 from featsmith.fitted.points import Score, Term, scores
-from featsmith.formula.nodes import column_ids
 from featsmith.report import wording
 from featsmith.report.feature_words import target_of
 from featsmith.report.plot import Chart
@@ -64,10 +63,7 @@ def sheets(evidence: Evidence, subject: Subject, features: Sequence[str]) -> dic
 
 
 def _made_from(id: str, program: Program) -> set[str]:
-    ids = {id}
-    for assignment in program.assignments:
-        if not ids.isdisjoint(column_ids(assignment.formula)):
-            ids.add(assignment.id)
+    _, ids = computed_from(program.assignments, [id])
     return {output.name for output in program.outputs if output.id in ids}
 
 

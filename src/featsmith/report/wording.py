@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 from datetime import timedelta
 
-from featsmith.phrases import listed as listed
 from featsmith.table.dates import EPOCH
 
 _SUFFIXES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))

@@ -9,8 +9,7 @@ from functools import cache
 import polars as pl
 
 from featsmith.backends.polars.plan import Plan
-from featsmith.backends.program import needed_for
-from featsmith.formula.nodes import column_ids
+from featsmith.backends.program import computed_from, needed_for
 from featsmith.learn.context import FitContext
 from featsmith.learn.splits import Positions
 from featsmith.learn.training import in_memory
@@ -51,11 +50,7 @@ class Branch:
         assert self.held_out is not None
         changed = {column.id for column in self.made[unit]}
         frame = self.held_out[rows].with_columns(pl.col(changed).reverse())
-        again = []
-        for assignment in self.context.assignments:
-            if assignment.id not in changed and not changed.isdisjoint(column_ids(assignment.formula)):
-                changed.add(assignment.id)
-                again.append(assignment)
+        again, _ = computed_from(self.context.assignments, changed)
         return Plan(again, self.context.rows.types).run(frame.drop(a.id for a in again)) if again else frame
 
     def training(self, columns: Sequence[Variable]) -> pl.DataFrame:

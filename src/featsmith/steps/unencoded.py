@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from featsmith.backends.program import computed_from
 from featsmith.errors import FeatsmithError
-from featsmith.formula.nodes import column_ids
 from featsmith.learn.context import FitContext
 from featsmith.table.schema import Variable
 
@@ -13,10 +13,7 @@ def unencoded(columns: list[Variable], named: Iterable[str], context: FitContext
 
     Other rows' values in such a column hold this row's label, which would come back to it through them.
     """
-    encoded = set(context.training)
-    for assignment in context.assignments if encoded else ():
-        if not encoded.isdisjoint(column_ids(assignment.formula)):
-            encoded.add(assignment.id)
+    _, encoded = computed_from(context.assignments, context.training)
     for name in named:
         if context.column(name).id in encoded:
             raise FeatsmithError(

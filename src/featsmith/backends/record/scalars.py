@@ -7,8 +7,9 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
 
-_EPOCH = datetime(1970, 1, 1)
-_UTC_EPOCH = _EPOCH.replace(tzinfo=UTC)
+from featsmith.table.dates import EPOCH
+
+_UTC_EPOCH = EPOCH.replace(tzinfo=UTC)
 
 _DATE_PARTS: dict[str, Callable[[datetime], float]] = {
     "year": lambda time: float(time.year),
@@ -51,7 +52,7 @@ _PLAIN: dict[str, Callable[..., Any]] = {
     "greater": operator.gt,
     "greater_equal": operator.ge,
     "not": lambda a: 0 if a else 1,
-    "epoch_seconds": lambda moment: (moment - (_UTC_EPOCH if moment.tzinfo else _EPOCH)).total_seconds(),
+    "epoch_seconds": lambda moment: (moment - (_UTC_EPOCH if moment.tzinfo else EPOCH)).total_seconds(),
 }
 
 

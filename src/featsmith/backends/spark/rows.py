@@ -15,7 +15,7 @@ from pyspark.sql import Window
 from pyspark.sql import functions as f
 
 from featsmith.backends.polars.plan import Plan
-from featsmith.backends.program import Assignment, needed_for
+from featsmith.backends.program import Assignment, needed_for, types_after
 from featsmith.backends.source import Encoded
 from featsmith.backends.spark.batches import (
     Work,
@@ -116,10 +116,7 @@ class SparkRows:
         return self.source.count()
 
     def assign(self, assignments: Sequence[Assignment]) -> Self:
-        types = dict(self.types)
-        for assignment in assignments:
-            types[assignment.id] = type_of(assignment.formula, types)
-        return replace(self, types=types, pending=(*self.pending, *assignments))
+        return replace(self, types=types_after(self.types, assignments), pending=(*self.pending, *assignments))
 
     def with_random_fold(self, id: str, folds: int, seed: int) -> Self:
         return replace(self, types={**self.types, id: "number"}, folds={**self.folds, id: (folds, seed)})
