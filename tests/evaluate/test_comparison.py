@@ -215,3 +215,11 @@ def test_the_examples_in_docstrings_give_what_they_show(name):
     (examples,) = doctest.DocTestFinder(recurse=False).find(getattr(fs, name), globs={"fs": fs, "pl": pl, "np": np})
     assert examples.examples
     assert doctest.DocTestRunner().run(examples).failed == 0
+
+
+def test_a_recipe_reads_offsets_in_its_own_zone():
+    hours = np.arange(96) % 24
+    table = pl.DataFrame({"at": [f"2025-01-{1 + row // 24:02}T{row % 24:02}:00:00+01:00" for row in range(96)]})
+    in_utc = fs.DateParts(parts=["hour"], timezone="UTC")
+    result = fs.compare(in_utc, table, (hours - 1) % 24 + 0.5, model="linear", repeats=1)
+    assert max(result.scores("recipe")) < 0.05

@@ -23,6 +23,7 @@ from featsmith.learn.estimators import steadily
 from featsmith.learn.metrics import Predictions, choose_metric
 from featsmith.learn.models import check_model, gives_probabilities, model_name, suits_threads, task_for
 from featsmith.learn.splits import Split, Splits, cross_validation, target_of
+from featsmith.learn.step import BaseStep, wishes_of
 from featsmith.learn.training import TrainingTable, is_in_memory
 from featsmith.learn.transformer import finish
 from featsmith.phrases import count
@@ -129,11 +130,11 @@ class Experiment:
 
     def table_for(self, recipe: Recipe) -> TrainingTable:
         """The shared table, unless this recipe reads some column as another kind."""
-        labels = {name for step in recipe.named_steps.values() for name in getattr(step, "label_columns", list)()}
-        reread = [v.name for v in self.table.inputs if v.name in labels and v.kind not in STRINGS]
+        wishes = wishes_of([step for step in recipe.named_steps.values() if isinstance(step, BaseStep)])
+        reread = [v.name for v in self.table.inputs if v.name in wishes["labels"] and v.kind not in STRINGS]
         strings = any(not self._source.frame[name].dtype.is_numeric() for name in reread)
-        offsets = any(v.field.bare_offset for v in self.table.inputs)
-        differs = strings or offsets or recipe.kinds != self.baseline.recipe.kinds
+        zoned = any(v.field.bare_offset and wishes["zone_for"](v.name) for v in self.table.inputs)
+        differs = strings or zoned or recipe.kinds != self.baseline.recipe.kinds
         return self._source.typed(recipe) if differs else self.table
 
     def run(self, jobs: Mapping[str, Job], failed: Callable[[str, FeatsmithError], None]) -> dict[str, Run]:

@@ -11,6 +11,7 @@ from featsmith.backends.program import Program
 from featsmith.formula.nodes import Call, Column, Constant, Formula, ValueType, column_ids, depth_of
 from featsmith.formula.operations import OPERATIONS
 from featsmith.formula.types import check_keys, result_type, type_of
+from featsmith.table.dates import is_zone
 from featsmith.table.schema import Field
 
 MAX_DEPTH = 200
@@ -67,7 +68,7 @@ def _check_field(field: Field) -> None:
     directives = re.findall("%[^%]", field.date_format or "")
     faults = {
         "levels": field.levels is not None and (field.kind != "ordered" or len(set(field.levels)) < len(field.levels)),
-        "time zone": field.timezone is not None and not (field.kind == "time" and _is_zone(field.timezone)),
+        "time zone": field.timezone is not None and not (field.kind == "time" and is_zone(field.timezone)),
         "date format": len(set(directives)) < len(directives),
         "kind": field.from_numbers and field.kind != "flag",
         "number of digits": not 0 <= (field.digits or 0) <= _MOST_DIGITS,
@@ -75,16 +76,6 @@ def _check_field(field: Field) -> None:
     for what, faulty in faults.items():
         if faulty:
             raise ValueError(f"the column {field.name!r} has an impossible {what}")
-
-
-def _is_zone(name: str) -> bool:
-    from zoneinfo import ZoneInfo
-
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError, RecursionError):
-        return False
-    return True
 
 
 class _Checker:
@@ -126,7 +117,7 @@ class _Checker:
                 check_keys(keys, key_type)
         if node.op == "pick" and not 0 <= node.params["index"] < self._width(node.args[0]):
             raise ValueError("pick reads past the end of its vector")
-        if node.op == "wall_clock" and not _is_zone(node.params["zone"]):
+        if node.op == "wall_clock" and not is_zone(node.params["zone"]):
             raise ValueError(f"there is no time zone {node.params['zone']!r}")
         return found
 

@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY
 from datetime import date
 from numbers import Real
 from typing import Any, Literal
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import available_timezones
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from featsmith.learn.changes import Change, Feature, Retire
 from featsmith.learn.context import FitContext
 from featsmith.learn.step import Step
 from featsmith.steps import checks
+from featsmith.table.dates import is_zone
 from featsmith.table.schema import Variable
 
 _DAY = 86_400
@@ -45,7 +46,7 @@ class _ZonedStep(Step):
 
     def zone_for(self, name: str) -> str | None:
         named = self.named_columns()
-        return self.timezone if _is_zone(self.timezone) and (name in named or not named) else None
+        return self.timezone if is_zone(self.timezone) and (name in named or not named) else None
 
 
 class DateParts(_ZonedStep):
@@ -106,7 +107,7 @@ class DateParts(_ZonedStep):
             _USUAL_PARTS if self.parts is None else [str(part).replace(" ", "_") for part in checks.listed(self.parts)]
         )
         known = (*_USUAL_PARTS, "second")
-        for part in parts or [self.parts]:
+        for part in parts or [str(self.parts)]:
             if part not in known:
                 raise FeatsmithError(f"There is no date part {part!r}. {suggest(str(part), known)}")
         return list(dict.fromkeys(parts))
@@ -265,18 +266,10 @@ def _have_time_of_day(clocks: list[Formula], context: FitContext) -> list[bool]:
     return [seconds != 0 for seconds in latest.tolist()]
 
 
-def _is_zone(name: Any) -> bool:
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, TypeError, OSError):
-        return False
-    return True
-
-
 def _wall_clocks(columns: list[Variable], timezone: str | None, context: FitContext) -> list[Formula]:
     """Each column as the clocks show it in `timezone`, or else in its own zone."""
     if timezone is not None:
-        if not _is_zone(timezone):
+        if not is_zone(timezone):
             known = sorted(available_timezones())
             raise FeatsmithError(f"There is no time zone {timezone!r}. {suggest(str(timezone), known)}")
         for column in columns:

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta, timezone
+from typing import Any
 
 EPOCH = datetime(1970, 1, 1)
 # Times written as a count: the microseconds in one unit, and the count at the Unix epoch.
@@ -94,6 +95,16 @@ def parse_date(text: str, day_first: bool | None) -> datetime:
         raise ValueError from None
     # Added, so that a leap second runs into the next minute.
     return minute + timedelta(seconds=second)
+
+
+def is_zone(name: Any) -> bool:
+    from zoneinfo import ZoneInfo
+
+    try:
+        ZoneInfo(name)
+    except (KeyError, ValueError, TypeError, OSError, RecursionError):
+        return False
+    return True
 
 
 def _zone(offset: str | None) -> timezone | None:

@@ -304,7 +304,7 @@ def _is_date(text: str) -> bool:
     if part("first") and len(found["year"]) == 2 and found["mark"] != "/" and len(found["first"] + found["next"]) < 4:
         return False
     for day_first in (True, False):
-        with suppress(ValueError):
+        with suppress(ValueError, OverflowError):
             dates.parse_date(text, day_first)
             return True
     return False

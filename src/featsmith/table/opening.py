@@ -109,7 +109,7 @@ def open_source(
 
 
 def _typed(name: str, rows: pl.LazyFrame) -> Source:
-    return Source(name, rows.drop(filter(is_stored_index, rows.collect_schema())))
+    return Source(name, rows.drop(column for column in rows.collect_schema() if is_stored_index(column)))
 
 
 def _json(name: str, file: Path) -> pl.LazyFrame:
