@@ -120,3 +120,12 @@ def test_a_fork_leaves_its_origin_as_it_was():
     for step in (fs.TargetEncode(), fs.OverSample(), fs.Drop("x")):
         context.fork().run(step)
     assert (context.program(), context.rows.count(), len(context.steps), context.training) == (before, 4, 1, {})
+
+
+def test_keeping_a_column_that_passes_through_changes_nothing():
+    table = pl.DataFrame({"x": [1.0, 3.0], "id": ["a", "b"]})
+    recipe = fs.Recipe([fs.Scale("x")]).fit(table)
+    assert recipe.transform(table, keep=["id"]).rows() == [(-1, "a"), (1, "b")]
+    assert recipe.to_sql("sqlite", table="t", keep=["id"]) == recipe.to_sql("sqlite", table="t")
+    with pytest.raises(fs.FeatsmithError, match="a feature has that name"):
+        recipe.transform(table, keep=["x"])

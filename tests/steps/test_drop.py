@@ -115,3 +115,9 @@ def test_of_a_cluster_the_column_closest_to_the_target_stays(classes):
 def test_a_constant_or_hardly_shared_column_correlates_with_nothing():
     table = pl.DataFrame({"a": [1, 2, 4, None], "b": [None, 5, 9, 3], "c": [0.1] * 4, "d": [0.1] * 4})
     assert names(fs.DropCorrelated(), table) == ["a", "b", "c", "d"]
+
+
+@pytest.mark.parametrize("step", [fs.Drop(["y", "who", "b"]), fs.Keep(["y", "who", "a"])], ids=repr)
+def test_the_target_and_the_group_may_be_named(step):
+    table = pl.DataFrame({"a": [1, 2], "b": [3, 4], "who": ["u", "v"], "y": [0, 1]})
+    assert names(fs.Recipe([step], group="who"), table, "y") == ["a"]

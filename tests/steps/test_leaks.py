@@ -123,3 +123,12 @@ def test_after_resampling_the_training_table_gets_the_values_that_its_rows_were_
     recipe = fs.Recipe([fs.UnderSample(), fs.OverSample(), fs.TargetEncode("city")])
     trained, _ = recipe.prepare(table, CASES["Scale"].y)
     assert_frame_equal(recipe.transform(table)[trained["row"].cast(int)], trained)
+
+
+def test_the_training_table_is_recognised_after_the_callers_copy_was_edited():
+    random = np.random.default_rng(0)
+    table, y = np.asfortranarray(np.column_stack([np.arange(50), random.normal(size=50)])), random.integers(0, 2, 50)
+    original, step = table.copy(), fs.TargetEncode("x0")
+    cross_fitted = step.fit_transform(table, y)
+    table[:, 1] = 0
+    assert np.array_equal(step.transform(original), cross_fitted)

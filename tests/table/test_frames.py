@@ -1,5 +1,6 @@
 from datetime import date, datetime, timedelta, timezone
 
+import duckdb
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -125,3 +126,8 @@ def test_a_pandas_index_is_no_column_of_an_arrow_table():
 def test_a_series_is_a_table_of_one_column(series):
     assert frames.to_polars(series([1, 2]).rename("a")).to_dict(as_series=False) == {"a": [1, 2]}
     assert frames.to_polars(series([1, 2])).columns == ["x0"]
+
+
+def test_a_table_of_another_library_is_refused_with_the_remedy():
+    with pytest.raises(FeatsmithError, match="Convert it to pandas, Polars or Arrow"):
+        frames.to_polars(duckdb.sql("select 1 as a"))

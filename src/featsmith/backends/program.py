@@ -41,6 +41,14 @@ class Program(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         """With every input taking a value that it cannot read as missing."""
         return replace(self, inputs=tuple(Variable(v.id, replace(v.field, invalid="missing")) for v in self.inputs))
 
+    def to_carry(self, keep: Sequence[str]) -> list[str]:
+        """`keep` without the columns that pass through the recipe, and so are among its outputs already."""
+        if not keep:
+            return []
+        sources = {variable.id: variable.name for variable in self.inputs}
+        passing = {output.name for output in self.outputs if sources.get(output.id) == output.name}
+        return [name for name in keep if name not in passing]
+
     def check_keep(self, keep: Sequence[str], present: Sequence[str] | None = None) -> None:
         """Refuse columns that cannot be carried beside the features, or that are not among those `present`."""
         features = {output.name for output in self.outputs}

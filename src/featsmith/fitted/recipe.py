@@ -59,7 +59,7 @@ class FittedRecipe:
 
         if invalid != "error":
             return self._lenient(invalid).transform(X, keep=keep, in_sample=in_sample)
-        keep = as_names(keep)
+        keep = self.program.to_carry(as_names(keep))
         if isinstance(X, pl.LazyFrame):
             return self._on_frames(X, keep)
         if frames.library_of(X) == "pyspark":
@@ -92,7 +92,7 @@ class FittedRecipe:
         """
         from featsmith.backends.sql.compiler import to_sql
 
-        return to_sql(self.program, dialect, table, as_names(keep))
+        return to_sql(self.program, dialect, table, self.program.to_carry(as_names(keep)))
 
     def is_training_table(self, frame: pl.DataFrame | pl.LazyFrame) -> bool:
         """Whether this is the very table from which the recipe learnt an encoding of the target."""

@@ -40,6 +40,7 @@ def apply(
     format_of(out)
     check_destinations([out], [recipe, data])
     fitted = load(recipe)
+    keep = fitted.program.to_carry(keep)
     fitted.program.check_keep(keep)
     table, _ = open_table(data, reading | {"like": fitted}, streamed_from=STREAMED_FROM_BYTES, keep=keep)
     rows, copies = count_rows(table), {as_written(name): name for name in keep}

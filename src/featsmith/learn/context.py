@@ -135,10 +135,8 @@ class FitContext:
     def column(self, name: str) -> Variable:
         """The column that has this name now."""
         if name not in self.columns:
-            target = self.table.target or self.table.unread_target
-            for role, taken in (("target", target and target.name), ("group", self.table.group_name)):
-                if name == taken:
-                    raise FeatsmithError(f"{name!r} is the {role}, which is never a feature.")
+            if role := self.table.role_of(name):
+                raise FeatsmithError(f"{name!r} is the {role}, which is never a feature.")
             raise FeatsmithError(f"There is no column {name!r} at this point. {suggest(str(name), self.columns)}")
         return self.columns[name]
 

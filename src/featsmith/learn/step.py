@@ -134,7 +134,11 @@ class BaseStep(_Declarative, BaseEstimator):
             if getattr(self, name) not in choices:
                 listed = ", ".join(map(repr, choices))
                 raise FeatsmithError(f"{name} must be one of {listed}, not {getattr(self, name)!r}.")
-        named = [context.column(name) for name in self.named_columns()]
+        names = self.named_columns()
+        if self.discards() is not None:
+            # The target and the group are no features, whether they are dropped or kept.
+            names = [name for name in names if name in context.columns or not context.table.role_of(name)]
+        named = [context.column(name) for name in names]
         if self.columns is None or isinstance(self.columns, Selector):
             hidden = context.retired - {column.id for column in named} if self.outputs_only else ()
             kinds = self.accepts if self.columns else self.suits or self.accepts

@@ -44,15 +44,23 @@ class TrainingTable:
     # A target that was named but that no step reads. It is only recorded, and `rows` has no TARGET.
     unread_target: Target | None = None
     group_name: str | None = None
+    # Whether the rows may share memory with a table that the caller can change in place.
+    borrowed: bool = False
 
     @property
     def frame(self) -> pl.DataFrame:
         """The rows themselves, for work that needs them in memory."""
         return in_memory(self.rows, [])
 
+    def role_of(self, name: str) -> str | None:
+        """Which of "target" and "group" the source column is, if either."""
+        target = self.target or self.unread_target
+        return "target" if target and name == target.name else "group" if name == self.group_name else None
+
     def take(self, positions: Any) -> "TrainingTable":
         """Some of the rows, with the same kinds and classes: a side of a split."""
-        return replace(self, rows=PolarsRows(self.frame[pl.Series(positions, dtype=pl.UInt32)], self.rows.types))
+        rows = PolarsRows(self.frame[pl.Series(positions, dtype=pl.UInt32)], self.rows.types)
+        return replace(self, rows=rows, borrowed=False)
 
 
 def is_in_memory(rows: Rows) -> TypeGuard[PolarsRows]:
@@ -149,7 +157,7 @@ def training_table(
     inputs = tuple(variable for variable in variables if variable.id != GROUP.id)
     unread = record_target(head[y], task) if target is None and isinstance(y, str) else None
     grouping, timing = None if group is None else GROUP, clock.value if clock else None
-    return TrainingTable(rows, inputs, target, grouping, timing, unread, group)
+    return TrainingTable(rows, inputs, target, grouping, timing, unread, group, frames.library_of(X) != "polars")
 
 
 def _check_names(head: pl.DataFrame, y: Any, group: str | None, time: str | None) -> str | None:

@@ -62,6 +62,10 @@ def finish(context: FitContext, options: Mapping[str, Any]) -> FittedRecipe:
         program.outputs,
     )
     table = context.table.frame.with_columns(context.original_folds()[0])
+    if context.table.borrowed:
+        # The table is digested later, when the caller may have edited it. Joining two slices copies a column.
+        shared = (table[v.id] for v in program.inputs if v.field.value_type != "string")
+        table = table.with_columns(pl.concat([series[:1], series[1:]], rechunk=True) for series in shared)
     memory = TrainingMemory(table, training.pruned(), [FOLD.id], [variable.id for variable in program.inputs])
     return FittedRecipe(content, memory)
 

@@ -66,6 +66,8 @@ def to_polars(table: Any, columns: Collection[str] | None = None) -> pl.DataFram
         raise FeatsmithError(f"Expected a table, not the path {str(table)!r}. Open it with fs.read.")
     if isinstance(table, np.ndarray) and table.dtype.names:
         return _from_columns({name: table[name] for name in table.dtype.names}, wanted)
+    if hasattr(table, "__arrow_c_stream__"):
+        raise FeatsmithError(f"A {type(table).__name__} is not supported. Convert it to pandas, Polars or Arrow.")
     array = np.asarray(table, dtype=object if isinstance(table, list | tuple) else None)
     if array.ndim != 2:
         raise FeatsmithError(f"Expected a table of rows and columns, not a {array.ndim}-D array. Reshape your data.")
