@@ -100,7 +100,7 @@ def test_interval_on_a_timestamp_goes_by_the_clocks_of_its_zone(low, high):
     ("step", "message"),
     [
         (fs.Bin(edges=[3, 1]), "rising"),
-        (fs.Bin(edges=[0, 1, 2], labels=["a"]), "2 bin.*1 labels"),
+        (fs.Bin(edges=[0, 1, 2], labels=["a"]), "2 bins and 1 label"),
         (fs.Bin(bins=[0, 18, 65]), "edges="),
         (fs.Bin(bins=10**9), "between 2 and"),
         (fs.Bin(method="tree"), "y"),

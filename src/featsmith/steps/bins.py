@@ -12,12 +12,14 @@ import numpy as np
 from featsmith.backends.statistics import Floats, Rows
 from featsmith.errors import FeatsmithError
 from featsmith.formula.functions import bucket, where
-from featsmith.formula.nodes import Formula, call
+from featsmith.formula.nodes import Formula
 from featsmith.learn.changes import Change, Feature, Retire
 from featsmith.learn.context import FitContext
 from featsmith.learn.step import ReplacingStep, Step
+from featsmith.phrases import count
 from featsmith.steps import checks
-from featsmith.steps.splits import supervised_edges
+from featsmith.steps.methods.cuts import supervised_edges
+from featsmith.steps.time import seconds_of_day, wall_clocks
 from featsmith.table.names import slug
 from featsmith.table.schema import NUMERIC, Variable
 from featsmith.table.values import as_text
@@ -115,8 +117,8 @@ class Bin(ReplacingStep):
         labels = [text for label in checks.listed(self.labels) if (text := as_text(label))]
         if len(labels) != bins:
             raise FeatsmithError(
-                f"Column {column.name!r} has {bins} bin(s), and there are {len(labels)} labels. Give one for each bin, "
-                "or fix the bins with edges=."
+                f"Column {column.name!r} has {count(bins, 'bin')} and {count(len(labels), 'label')}. Give one for each "
+                "bin, or fix the bins with edges=."
             )
         return labels
 
@@ -210,8 +212,5 @@ def _seconds(name: str, end: Any) -> float:
 
 
 def _time_of_day(column: Variable, context: FitContext) -> Formula:
-    clock: Formula = column.value
-    if column.field.value_type == "instant":
-        clock = context.let(f"{column.name}_clock", call("wall_clock", clock, zone=column.field.timezone))
-    hour, minute, second = (call("date_part", clock, part=part) for part in ("hour", "minute", "second"))
-    return context.let(f"{column.name}_second_of_day", hour * 3600 + minute * 60 + second)
+    (clock,) = wall_clocks([column], None, context)
+    return context.let(f"{column.name}_second_of_day", seconds_of_day(clock))

@@ -22,7 +22,7 @@ from featsmith.learn.context import FitContext
 from featsmith.learn.step import Step
 from featsmith.steps import checks
 from featsmith.steps.keys import as_level, key_name, named_key
-from featsmith.steps.projection import principal_axes
+from featsmith.steps.methods.projection import principal_axes
 from featsmith.table.names import slug
 from featsmith.table.schema import CATEGORICAL, NUMERIC, Variable
 

@@ -16,8 +16,8 @@ from featsmith.learn.changes import Feature
 from featsmith.learn.context import FitContext
 from featsmith.learn.folds import FOLD
 from featsmith.learn.step import ReplacingStep, Step
-from featsmith.learn.target_sums import outcomes
 from featsmith.steps import checks
+from featsmith.steps.methods.target_sums import outcomes
 from featsmith.steps.unencoded import unencoded
 from featsmith.table.schema import NUMERIC, Variable
 

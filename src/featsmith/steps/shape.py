@@ -15,7 +15,7 @@ from featsmith.learn.changes import Feature
 from featsmith.learn.context import OUTPUT, FitContext
 from featsmith.learn.step import ReplacingStep
 from featsmith.steps import checks
-from featsmith.steps.power import fit_curve
+from featsmith.steps.methods.power import fit_curve
 from featsmith.table.schema import NUMERIC, Variable
 from featsmith.table.workers import each
 

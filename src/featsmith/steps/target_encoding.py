@@ -12,10 +12,10 @@ from featsmith.errors import FeatsmithError
 from featsmith.learn.changes import Feature
 from featsmith.learn.context import FitContext
 from featsmith.learn.step import ReplacingStep
-from featsmith.learn.target_sums import Sums, outcomes, target_sums
 from featsmith.learn.training import TARGET
 from featsmith.steps import checks
 from featsmith.steps.keys import KEYS, joint_keys, key_name
+from featsmith.steps.methods.target_sums import Sums, outcomes, target_sums
 from featsmith.table.schema import CATEGORICAL, Variable
 
 

@@ -72,7 +72,7 @@ class DateParts(_ZonedStep):
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Change]:
         parts = self._checked_parts()
-        clocks = _wall_clocks(columns, self.timezone, context)
+        clocks = wall_clocks(columns, self.timezone, context)
         seconds = [context.let(f"{c.name}_seconds", call("epoch_seconds", c.value)) for c in columns]
         starts = [0.0] * len(columns)
         if "elapsed_days" in parts:
@@ -166,9 +166,9 @@ class Cyclical(Step):
             raise FeatsmithError(
                 f"Column {column.name!r} holds times, so period must be 'day', 'week' or 'year', not {self.period!r}."
             )
-        (clock,) = _wall_clocks([column], None, context)
+        (clock,) = wall_clocks([column], None, context)
         cycles = [self.period] if self.period else _CYCLES[0 if _have_time_of_day([clock], context)[0] else 1 :]
-        day = context.let(f"{column.name}_share_of_day", _seconds_of_day(clock) / _DAY)
+        day = context.let(f"{column.name}_share_of_day", seconds_of_day(clock) / _DAY)
         turns = day, (_part(clock, "weekday") + day) / 7, (_part(clock, "day_of_year") - 1 + day) / 366
         return {
             f"{column.name}_{name}": turn * math.tau
@@ -196,7 +196,7 @@ class Holidays(_ZonedStep):
     subdivision: str | None = None
 
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Change]:
-        clocks = _wall_clocks(columns, self.timezone, context)
+        clocks = wall_clocks(columns, self.timezone, context)
         spans = context.rows.summarise([_part(clock, "year") for clock in clocks], "min", "max").T.tolist()
         for column, clock, span in zip(columns, clocks, spans, strict=True):
             first, last = (1970, 2070) if math.isnan(span[0]) else map(int, span)
@@ -253,7 +253,7 @@ def _part(clock: Formula, part: str) -> Formula:
     return call("date_part", clock, part=part)
 
 
-def _seconds_of_day(clock: Formula) -> Formula:
+def seconds_of_day(clock: Formula) -> Formula:
     return _part(clock, "hour") * 3600 + _part(clock, "minute") * 60 + _part(clock, "second")
 
 
@@ -266,7 +266,7 @@ def _have_time_of_day(clocks: list[Formula], context: FitContext) -> list[bool]:
     return [seconds != 0 for seconds in latest.tolist()]
 
 
-def _wall_clocks(columns: list[Variable], timezone: str | None, context: FitContext) -> list[Formula]:
+def wall_clocks(columns: list[Variable], timezone: str | None, context: FitContext) -> list[Formula]:
     """Each column as the clocks show it in `timezone`, or else in its own zone."""
     if timezone is not None:
         if not is_zone(timezone):

@@ -36,15 +36,15 @@ Frame = TypeVar("Frame", pl.DataFrame, pl.LazyFrame)
 
 STRING_DTYPES = (pl.String, pl.Categorical, pl.Enum)
 _FLOAT = pl.Float64()
-_DTYPES: dict[str, pl.DataType] = {"number": _FLOAT, "flag": pl.Int8(), "string": pl.String()}
+DTYPES: dict[str, pl.DataType] = {"number": _FLOAT, "flag": pl.Int8(), "string": pl.String()}
 # Up to this many values, Python is done before Polars has planned a query.
-_FEW = 256
+FEW = 256
 
 
 def dtype_of(field: Field) -> pl.DataType:
     if field.kind == "time":
         return pl.Datetime("us", field.timezone)
-    return _DTYPES[field.value_type] if field.levels is None else pl.Enum(field.levels)
+    return DTYPES[field.value_type] if field.levels is None else pl.Enum(field.levels)
 
 
 def convert_frame(
@@ -70,7 +70,7 @@ def convert_frame(
     )
 
 
-def _entered(series: pl.Series, variable: Variable, invalid: Invalid) -> tuple[pl.Series, dictionary.Encoded | None]:
+def _entered(series: pl.Series, variable: Variable, invalid: Invalid) -> tuple[pl.Series, dictionary.Dictionary | None]:
     """A column under its id, and its codes if they were found on the way. Repeated strings are read once each."""
     field = variable.field
     plain_strings = field.kind in ("category", "address", "text") and series.dtype == pl.String
@@ -124,7 +124,7 @@ def _numbers(series: pl.Series, field: Field, invalid: Invalid) -> pl.Series:
         numbers = series.cast(_FLOAT)
     elif dtype is pl.Duration:
         numbers = series.dt.total_microseconds() / 1e6
-    elif dtype is pl.String and len(series) > _FEW:
+    elif dtype is pl.String and len(series) > FEW:
         numbers = _completed(shortcuts.numbers(series, field.decimal), series, field, invalid)
     else:
         numbers = _by_value(series, field, invalid)
@@ -139,7 +139,7 @@ def _numbers(series: pl.Series, field: Field, invalid: Invalid) -> pl.Series:
 def _times(series: pl.Series, field: Field, invalid: Invalid) -> pl.Series:
     if series.dtype == pl.Date or isinstance(series.dtype, pl.Datetime):
         return shortcuts.in_zone(series, field.timezone)
-    if len(series) <= _FEW:
+    if len(series) <= FEW:
         return _by_value(series, field, invalid)
     return _completed(shortcuts.times(series, field), series, field, invalid)
 
@@ -148,11 +148,11 @@ def _strings(series: pl.Series, field: Field) -> pl.Series:
     dtype = series.dtype
     if field.levels is not None and dtype == dtype_of(field):
         return series
-    if dtype.is_integer() and len(series) > _FEW and not (field.missing or field.digits or field.levels):
+    if dtype.is_integer() and len(series) > FEW and not (field.missing or field.digits or field.levels):
         return series.cast(pl.String)
     if not isinstance(dtype, STRING_DTYPES) or field.levels is not None:
         return _by_value(series, field, "error")
-    suspects = set((series if len(series) <= _FEW else shortcuts.untidy(series, field)).to_list())
+    suspects = set((series if len(series) <= FEW else shortcuts.untidy(series, field)).to_list())
     read = strict_reader(field)
     changes = {text: level for text in suspects if (level := read(text)) != text}
     return series.cast(pl.String).replace(changes) if changes else series
@@ -174,7 +174,7 @@ def _by_value(series: pl.Series, field: Field, invalid: Invalid) -> pl.Series:
     elif series.dtype == pl.Float32:
         # By way of its shortest text, so that 0.1 stays 0.1.
         series = series.cast(pl.String).cast(_FLOAT)
-    distinct = series.drop_nulls().unique(maintain_order=True) if plain and len(series) > _FEW else series
+    distinct = series.drop_nulls().unique(maintain_order=True) if plain and len(series) > FEW else series
     read, results, unread = strict_reader(field), [], []
     values = distinct.to_list()
     for position, value in enumerate(values):

@@ -16,21 +16,21 @@ _NOTE = "_featsmith_codes"
 _SEED = int.from_bytes(os.urandom(7))
 
 
-class Encoded(NamedTuple):
+class Dictionary(NamedTuple):
     codes: NDArray[np.uint16]
     levels: pl.Series
 
 
-def note(frame: pl.DataFrame, encoded: dict[str, Encoded]) -> None:
+def note(frame: pl.DataFrame, encoded: dict[str, Dictionary]) -> None:
     """Leave codes, by column, with a frame whose columns will not change. Derived frames lack the note."""
     setattr(frame, _NOTE, encoded)
 
 
-def noted(frame: pl.DataFrame) -> dict[str, Encoded]:
+def noted(frame: pl.DataFrame) -> dict[str, Dictionary]:
     return getattr(frame, _NOTE, {})
 
 
-def encode(strings: pl.Series) -> Encoded | None:
+def encode(strings: pl.Series) -> Dictionary | None:
     """Each row's position among the distinct values. Null is the last if it occurs; the others' order varies by run.
 
     None where the column is short, or has many thousands of values. Strings are told apart by a 64-bit hash: with as
@@ -41,9 +41,9 @@ def encode(strings: pl.Series) -> Encoded | None:
     codes, members = found
     levels = strings.gather(members)
     if not levels.has_nulls():
-        return Encoded(codes, levels)
+        return Dictionary(codes, levels)
     order = np.argsort(levels.is_null().to_numpy(), kind="stable")
-    return Encoded(take(np.argsort(order).astype(np.uint16), codes), levels.gather(order))
+    return Dictionary(take(np.argsort(order).astype(np.uint16), codes), levels.gather(order))
 
 
 def _codes(hashes: NDArray[np.uint64], attempt: int) -> tuple[NDArray[np.uint16], NDArray[np.intp]] | None:

@@ -15,7 +15,6 @@ from featsmith.backends.polars import siblings
 from featsmith.backends.polars.evaluator import Cell, Evaluator
 from featsmith.backends.polars.operations import UFUNCS, watching_for_infinities, weighted_sums
 from featsmith.backends.polars.values import (
-    DTYPES,
     Coded,
     as_coded,
     column_of_numbers,
@@ -27,7 +26,7 @@ from featsmith.backends.polars.values import (
 )
 from featsmith.backends.program import Assignment
 from featsmith.formula.nodes import Call, Column, Formula, ValueType, column_ids, depth_of, walk
-from featsmith.table.convert import dtype_of
+from featsmith.table.convert import DTYPES, dtype_of
 from featsmith.table.dictionary import noted
 from featsmith.table.schema import Variable
 from featsmith.table.workers import LONG, ROWS_IN_CACHE, blocks, each, empty

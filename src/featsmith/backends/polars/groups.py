@@ -11,7 +11,6 @@ import polars as pl
 from featsmith.backends.polars.rows import AGGREGATIONS
 from featsmith.backends.polars.tables import joint_codes
 from featsmith.backends.polars.values import (
-    FEW,
     Bools,
     Coded,
     Positions,
@@ -23,6 +22,7 @@ from featsmith.backends.polars.values import (
     series,
 )
 from featsmith.backends.statistics import Floats, Groups, Statistic
+from featsmith.table.convert import FEW
 from featsmith.table.workers import empty, take
 
 

@@ -11,11 +11,12 @@ from featsmith.backends.polars.evaluator import Cell
 from featsmith.backends.polars.groups import Measured, grouped
 from featsmith.backends.polars.quantiles import quantiles
 from featsmith.backends.polars.rows import PolarsRows, chosen_rows, first_folds
-from featsmith.backends.polars.values import DTYPES, Coded, column_of_numbers, series
+from featsmith.backends.polars.values import Coded, column_of_numbers, series
 from featsmith.backends.program import Assignment, needed_for
 from featsmith.backends.statistics import Floats, Grouping, Groups, Statistic
 from featsmith.formula.nodes import Column, Formula, ValueType, column_ids
 from featsmith.formula.types import type_of
+from featsmith.table.convert import DTYPES
 from featsmith.table.schema import Variable
 from featsmith.table.workers import each
 

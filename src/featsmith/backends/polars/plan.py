@@ -7,11 +7,10 @@ import polars as pl
 
 from featsmith.backends.polars.batch import Batch, cells_of
 from featsmith.backends.polars.evaluator import Cell
-from featsmith.backends.polars.values import DTYPES
 from featsmith.backends.program import Assignment, needed_for
 from featsmith.formula.nodes import ValueType
 from featsmith.formula.types import type_of
-from featsmith.table.convert import Frame
+from featsmith.table.convert import DTYPES, Frame
 
 
 class Plan:

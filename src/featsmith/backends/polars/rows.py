@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from featsmith.backends.polars.plan import Plan
 from featsmith.backends.polars.transform import name_outputs
-from featsmith.backends.program import Assignment, needed_for
+from featsmith.backends.program import Assignment, needed_for, types_after
 from featsmith.backends.statistics import Floats, Grouping, Groups, Statistic
 from featsmith.formula.nodes import Column, Formula, ValueType
-from featsmith.formula.types import type_of
 from featsmith.table.schema import Variable
 
 AGGREGATIONS: dict[Statistic, Callable[[pl.Expr], pl.Expr]] = {
@@ -53,10 +52,7 @@ class PolarsRows:
     def types(self) -> Mapping[str, ValueType]:
         # Worked out only when asked for, which most fits never do.
         if untyped := self._untyped:
-            types = dict(self._types)
-            for assignment in untyped:
-                types[assignment.id] = type_of(assignment.formula, types)
-            self._types, self._untyped = types, ()
+            self._types, self._untyped = types_after(self._types, untyped), ()
         return self._types
 
     def count(self) -> int:

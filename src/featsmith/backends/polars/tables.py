@@ -8,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from featsmith.backends.polars.operations import apply
-from featsmith.backends.polars.values import FEW, Bools, Coded, Flags, Positions, Value, coded, numbers
+from featsmith.backends.polars.values import Bools, Coded, Flags, Positions, Value, coded, numbers
 from featsmith.backends.statistics import Floats
 from featsmith.formula.nodes import Scalar, plain
+from featsmith.table.convert import FEW
 from featsmith.table.workers import blocks, empty, take
 
 _EDGES_TO_COMPARE = 32

@@ -15,16 +15,12 @@ from numpy.typing import NDArray
 
 from featsmith.backends.statistics import Floats
 from featsmith.formula.nodes import plain
-from featsmith.table.dictionary import Encoded, encode
+from featsmith.table.convert import FEW
+from featsmith.table.dictionary import Dictionary, encode
 from featsmith.table.workers import LARGE, LONG, empty, take
 
 Bools = NDArray[np.bool_]
 Positions = NDArray[np.integer[Any]]
-
-# Up to this many strings, Python is done before Polars has planned a query.
-FEW = 256
-
-DTYPES: dict[str, pl.DataType] = {"number": pl.Float64(), "flag": pl.Int8(), "string": pl.String()}
 
 
 class Flags(NamedTuple):
@@ -189,7 +185,7 @@ def _coded_strings(strings: pl.Series) -> Coded:
     return _from_physical(encoded, categories.to_series())
 
 
-def as_coded(encoded: Encoded) -> Coded:
+def as_coded(encoded: Dictionary) -> Coded:
     return Coded(_narrowed(encoded.codes, len(encoded.levels)), encoded.levels.drop_nulls())
 
 

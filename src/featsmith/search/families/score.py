@@ -9,7 +9,6 @@ from scipy.stats import skew
 
 from featsmith.backends.statistics import Floats
 from featsmith.formula.printer import quote
-from featsmith.learn.target_sums import outcomes
 from featsmith.phrases import count
 from featsmith.search import screen
 from featsmith.search.families.groups import repeating_numbers, sparse_pairs
@@ -20,6 +19,7 @@ from featsmith.search.survey import Additive, Survey
 from featsmith.steps.bins import Bin
 from featsmith.steps.categories import Ordinal
 from featsmith.steps.combine import Derive
+from featsmith.steps.methods.target_sums import outcomes
 from featsmith.steps.scorecard import Scorecard
 from featsmith.steps.scorecard.step import MOST_CLASSES
 

@@ -14,9 +14,9 @@ from featsmith.learn.changes import Feature
 from featsmith.learn.context import FitContext
 from featsmith.learn.folds import FOLD
 from featsmith.learn.step import Step
-from featsmith.learn.target_sums import outcomes
 from featsmith.learn.training import TARGET
 from featsmith.steps import checks
+from featsmith.steps.methods.target_sums import outcomes
 from featsmith.steps.scorecard.model import Solution, Term, build_terms, fit_terms
 from featsmith.steps.scorecard.solver import Link
 from featsmith.steps.scorecard.terms import Source, by_fold

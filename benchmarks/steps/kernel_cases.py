@@ -4,15 +4,15 @@ from functools import partial
 
 import numpy as np
 import polars as pl
+from column_cases import engine, gappy, same_columns, sklearn
 from feature_engine.creation import CyclicalFeatures
 from feature_engine.datetime import DatetimeFeatures
 from feature_engine.text import TextFeatures
+from harness import Case, Peer, matrix
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.impute import KNNImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
-from steps_columns import engine, gappy, same_columns, sklearn
-from steps_harness import Case, Peer, matrix
 
 import featsmith as fs
 

@@ -1,8 +1,8 @@
 """Fit plus transform for every step that has a counterpart, beside the fastest of its peers.
 
-python benchmarks/steps.py                          every step, at every size
-python benchmarks/steps.py Scale OneHot --size long
-python benchmarks/steps.py Scale --peers FILE       while tuning: keep the peers' times in FILE, and reuse them
+python benchmarks/steps/speed.py                      every step, at every size
+python benchmarks/steps/speed.py Scale OneHot --size long
+python benchmarks/steps/speed.py Scale --peers FILE   while tuning: keep the peers' times in FILE, and reuse them
 """
 
 import argparse
@@ -14,9 +14,9 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from steps_harness import DATA_FRAMES, Case, frame_of, timed
+from harness import DATA_FRAMES, Case, frame_of, timed
 
-MODULES = ("steps_columns", "steps_kernels", "steps_selection")
+MODULES = ("column_cases", "kernel_cases", "selection_cases")
 SIZES = ("long", "small", "wide")
 
 

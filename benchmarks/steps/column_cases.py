@@ -7,9 +7,9 @@ import category_encoders as ce
 import numpy as np
 import polars as pl
 from feature_engine import creation, discretisation, encoding, imputation, outliers, scaling, transformation
+from harness import ANY_FRAME, DATA_FRAMES, Case, Peer, close, matrix
 from polars_ds.pipeline import Blueprint
 from sklearn import decomposition, impute, preprocessing
-from steps_harness import ANY_FRAME, DATA_FRAMES, Case, Peer, close, matrix
 
 import featsmith as fs
 

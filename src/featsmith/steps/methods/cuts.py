@@ -10,8 +10,8 @@ from featsmith.backends.statistics import Floats, Grouping, Statistic
 from featsmith.formula.functions import bucket
 from featsmith.formula.nodes import Formula
 from featsmith.learn.context import FitContext
-from featsmith.learn.target_sums import outcomes
 from featsmith.learn.training import TARGET
+from featsmith.steps.methods.target_sums import outcomes
 
 # How often unrelated labels may lead to a cut.
 _FALSE_CUTS = 0.002

@@ -1,6 +1,6 @@
 """How a recipe's time and memory grow with ten times the rows, the columns or the levels.
 
-python benchmarks/steps_growth.py
+python benchmarks/steps/growth.py
 """
 
 import resource

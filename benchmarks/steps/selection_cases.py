@@ -8,6 +8,7 @@ import polars as pl
 from feature_engine import selection
 from feature_engine.imputation import DropMissingData
 from feature_engine.outliers import OutlierTrimmer
+from harness import ANY_FRAME, Case, Peer, matrix
 from imblearn.over_sampling import SMOTE, RandomOverSampler
 from imblearn.under_sampling import RandomUnderSampler
 from sklearn import feature_selection as sk
@@ -15,7 +16,6 @@ from sklearn.linear_model import Ridge
 from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from steps_harness import ANY_FRAME, Case, Peer, matrix
 
 import featsmith as fs
 
