@@ -86,5 +86,7 @@ def _is_missing(node: Formula) -> bool:
 
 def _holds_text(values: Any) -> bool:
     # By position, because iterating over a Polars series converts thousands of values at a time.
-    known = (values[index] for index in range(len(values)) if values[index] is not None)
-    return isinstance(next(known, None), str)
+    for index in range(len(values)):
+        if (value := values[index]) is not None:
+            return isinstance(value, str)
+    return False

@@ -168,7 +168,9 @@ class LumpRare(ReplacingStep):
             raise FeatsmithError(f"other must be a word, not {self.other!r}.")
         for column, counts in zip(columns, level_counts([[column] for column in columns], context), strict=True):
             rows: NDArray[np.float64] = counts.statistics[0].to_numpy()
-            common = counts.keys[0][np.flatnonzero(rows / rows.sum() >= share)].drop_nulls().extend_constant(None, 1)
+            common = counts.keys[0].filter(pl.Series(rows / rows.sum() >= share))
+            if not common.has_nulls():
+                common.append(pl.Series([None], dtype=common.dtype))
             yield Feature(column.name, lookup([column.value], [common], as_labels(common), self.other), replaces=column)
 
 

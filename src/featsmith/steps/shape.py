@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -147,11 +147,12 @@ class Spline(ReplacingStep):
         all_knots = self._knots(columns, context)
         features = sum(len(knots) + self.degree - 1 for knots in all_knots)
         checks.refuse_absurd(context, features, "Use fewer knots, or put SelectBest before it.")
+        pieces = _cubic_pieces([knots for knots in all_knots if self.degree == 3 and len(knots) > 1])
         for column, knots in zip(columns, all_knots, strict=True):
             if self.degree == 1 or len(knots) == 1:
                 basis = [_hat(column.value, knots, peak) for peak in range(len(knots))]
             else:
-                basis = _cubic_basis(column, knots, context)
+                basis = _cubic_basis(column, knots, next(pieces), context)
             for number, formula in enumerate(basis, 1):
                 yield Feature(f"{column.name}_spline_{number}", formula, replaces=column)
 
@@ -171,30 +172,39 @@ def _hat(value: Formula, knots: Floats, peak: int) -> Formula:
     return interpolate(value, [float(knots[index]) for index in near], [float(index == peak) for index in near])
 
 
-def _cubic_basis(column: Variable, knots: Floats, context: FitContext) -> list[Formula]:
+def _cubic_basis(column: Variable, knots: Floats, pieces: Floats, context: FitContext) -> list[Formula]:
     """Between two knots, each basis function is a cubic in the share of the way from the one to the other."""
-    starts, widths, inner = knots[:-1], np.diff(knots), knots[1:-1]
-    # As in SplineTransformer, the outermost spacing goes on for three more knots.
-    gaps = np.pad(widths, 3, "edge").tolist()
-    terms = np.zeros((4, len(starts), len(knots) + 2))
-    for piece, width in enumerate(widths.tolist()):
-        terms[:, piece, piece : piece + 4] = _cubic_pieces(
-            [min(gap / width, 1e100) for gap in gaps[piece + 1 : piece + 6]]
-        )
+    starts, widths, inner = knots[:-1], knots[1:] - knots[:-1], knots[1:-1]
+    terms = np.zeros((len(knots) + 2, 4, len(starts)))
+    for index, piece in enumerate(pieces):
+        terms[index : index + 4, :, index] = piece
     value = column.value
     way = (clip(value, knots[0], knots[-1]) - bucket(value, inner, starts)) / bucket(value, inner, widths)
     share = context.let(f"{column.name}_between_knots", way)
     basis = []
-    for index in range(len(knots) + 2):
-        constant, linear, square, cube = (bucket(value, inner, term[:, index]) for term in terms)
+    for by_power in terms:
+        constant, linear, square, cube = [bucket(value, inner, by_power[power]) for power in range(4)]
         basis.append(((cube * share + square) * share + linear) * share + constant)
     return list(basis)
 
 
-def _cubic_pieces(gaps: list[float]) -> list[list[float]]:
+def _cubic_pieces(all_knots: list[Floats]) -> Iterator[Floats]:
+    """For each column, coefficients by piece, spline and power. All columns' pieces are worked out together."""
+    counts = np.array([len(knots) - 1 for knots in all_knots])
+    widths, ends = np.concatenate([knots[1:] - knots[:-1] for knots in all_knots]), counts.cumsum()
+    # As in SplineTransformer, the outermost spacing goes on for more knots.
+    near = (np.arange(len(widths)) + np.arange(-2, 3)[:, None]).clip(
+        (ends - counts).repeat(counts), ends.repeat(counts) - 1
+    )
+    with np.errstate(all="ignore"):
+        pieces = np.array(_unit_splines(np.minimum(widths[near] / widths, 1e100)))
+    yield from np.split(np.moveaxis(pieces, -1, 0), ends[:-1])
+
+
+def _unit_splines(gaps: Floats) -> list[list[Any]]:
     """The coefficients, by power, of the four B-splines over [0, 1], the middle of five gaps between knots."""
     knots = [-gaps[0] - gaps[1], -gaps[1], 0.0, 1.0, 1 + gaps[3], 1 + gaps[3] + gaps[4]]
-    splines = [[1.0, 0.0, 0.0, 0.0]]
+    splines: list[list[Any]] = [[1.0, 0.0, 0.0, 0.0]]
     # The Cox-de Boor recurrence: each spline is shared out between two of the next degree.
     for degree in (1, 2, 3):
         raised = [[0.0] * 4]
@@ -204,4 +214,4 @@ def _cubic_pieces(gaps: list[float]) -> list[list[float]]:
             raised[-1] = [so_far + own - part for so_far, own, part in zip(raised[-1], spline, rising, strict=True)]
             raised.append(rising)
         splines = raised
-    return [list(by_power) for by_power in zip(*splines, strict=True)]
+    return splines

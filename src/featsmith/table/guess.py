@@ -128,7 +128,7 @@ def as_labels(series: pl.Series, kind: Kind) -> Field:
 
 def _marks_among(series: pl.Series) -> set[str]:
     if len(series) <= 1_000:
-        return set(series.to_list()).intersection(_PADDED_MARKS)
+        return set(shortcuts.counted(series).to_series().to_list()).intersection(_PADDED_MARKS)
     # Looking for a few strings is several times as fast as looking for many.
     lengths: Any = series.str.len_bytes()
     possible = range(lengths.min() or 0, (lengths.max() or 0) + 1)
@@ -232,10 +232,12 @@ def readable_numbers(series: pl.Series, field: Field) -> pl.Series:
 
 
 def _values(series: pl.Series) -> Counter[str]:
-    counts = Counter[str]()
-    for value, count in Counter(series.to_list()).items():
+    counts, written = Counter[str](), dict(shortcuts.counted(series).rows())
+    # In order of first appearance, which the first rows settle where there are few values.
+    early = dict.fromkeys(series.head(100).to_list())
+    for value in early if len(early) == len(written) else dict.fromkeys(series.to_list()):
         if value is not None and (text := value.strip()).lower() not in MISSING_MARKS:
-            counts[text] += count
+            counts[text] = counts.get(text, 0) + written[value]
     return counts
 
 

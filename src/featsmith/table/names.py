@@ -8,6 +8,7 @@ MAX_BYTES = 63  # PostgreSQL cuts longer names
 
 _REJECTED = re.compile(r"""[\[\]{}<>",:`\\\x00-\x1f\x7f]+""")
 _SPELT = {"<=": " le ", ">=": " ge ", "<": " lt ", ">": " gt ", "+": " plus ", "%": " pct "}
+_PLAIN_WORDS = re.compile(r"(?!_)\w+(?<!_)").fullmatch
 _SPELLABLE = re.compile("|".join(map(re.escape, _SPELT)))
 
 
@@ -16,6 +17,8 @@ def slug(level: object) -> str:
     if level is None:
         return "missing"
     text = str(int(level)) if isinstance(level, float) and level.is_integer() and abs(level) < 1e15 else str(level)
+    if _PLAIN_WORDS(text):
+        return text
     text = re.sub(r"(?<![\w.])-(?=\d)", " minus ", _SPELLABLE.sub(lambda match: _SPELT[match[0]], text))
     return re.sub(r"\W+", "_", text).strip("_") or "blank"
 

@@ -49,12 +49,17 @@ def distinct(series: pl.Series) -> pl.Series:
     return streamed(series, pl.first().unique()).cast(pl.String)
 
 
+def counted(series: pl.Series) -> pl.DataFrame:
+    """A short column's distinct values, in any order, and their counts. On strings it is faster than `unique`."""
+    return series.alias("value").value_counts()
+
+
 def untidy(series: pl.Series, field: Field) -> pl.Series:
     """The distinct strings that reading them as levels might change, and perhaps a few others."""
     if series.dtype != pl.String:
         series = distinct(series)
     elif len(series) < 2 * _SAMPLE:
-        series = series.unique()
+        series = counted(series).to_series()
     if len(series) <= _SAMPLE:
         return series
     text = pl.first()

@@ -4,7 +4,7 @@ On long columns, arithmetic runs a block of rows at a time, so that its passes s
 the blocks. The other operations take whole columns, and threads share the assignments.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from itertools import chain
 from typing import Any
 
@@ -48,7 +48,7 @@ def cells_of(frame: pl.DataFrame) -> dict[str, Cell]:
 class Batch(Evaluator):
     def compute(self, assignments: Sequence[Assignment]) -> None:
         """Fill the cells of these assignments, which come after those that they read."""
-        while len(assignments) >= siblings.FEWEST and 0 < self.rows <= siblings.MOST_ROWS:
+        while self._is_wide(assignments):
             before, assignments = len(assignments), siblings.assign_siblings(self.cells, self.rows, assignments)
             # Another round finds those that read these, if it is worth a look at all that are left.
             if 20 * len(assignments) > 19 * before:
@@ -82,16 +82,25 @@ class Batch(Evaluator):
 
     def features(self, outputs: Sequence[Variable]) -> pl.DataFrame:
         """The outputs, under their names."""
+        joined = (
+            siblings.flags_as_series(self.cells, self.rows, [v.id for v in outputs]) if self._is_wide(outputs) else {}
+        )
 
         def feature(output: Variable) -> pl.Series:
             field = output.field
-            return self.series(output.id, None if field.kind == "time" else dtype_of(field), field.name)
+            dtype = None if field.kind == "time" else dtype_of(field)
+            if output.id in joined:
+                return series(joined[output.id], self.rows, dtype, field.name)
+            return self.series(output.id, dtype, field.name)
 
         return pl.DataFrame(each(feature, outputs, self.rows)) if outputs else pl.DataFrame(height=self.rows)
 
     def series(self, id: str, dtype: pl.DataType | None, name: str) -> pl.Series:
         cell = self.cells[id]
         return series(pl.Series(cell.value) if cell.complete else cell.value, self.rows, dtype, name)
+
+    def _is_wide(self, columns: Sized) -> bool:
+        return len(columns) >= siblings.FEWEST and 0 < self.rows <= siblings.MOST_ROWS
 
     def _assign(self, assignments: Sequence[Assignment]) -> None:
         with watching_for_infinities():

@@ -8,7 +8,7 @@ import polars as pl
 
 from featsmith.backends.polars.evaluator import Cell, Evaluator
 from featsmith.backends.polars.operations import UFUNCS
-from featsmith.backends.polars.values import Flags, column_of_numbers, is_numeric, kept, series
+from featsmith.backends.polars.values import Flags, Value, column_of_numbers, is_numeric, kept, series
 from featsmith.backends.program import Assignment
 from featsmith.formula.nodes import Call, Column, Constant, Formula, call
 
@@ -35,6 +35,14 @@ def assign_siblings(cells: dict[str, Cell], rows: int, assignments: Sequence[Ass
         for start in range(0, len(family), step) if len(family) >= FEWEST else ():
             _assign_family(cells, rows, family[start : start + step])
     return [assignment for assignment in assignments if cells[assignment.id].value is None]
+
+
+def flags_as_series(cells: dict[str, Cell], rows: int, ids: Sequence[str]) -> dict[str, pl.Series]:
+    """Those of these ids that are flags without gaps, converted together."""
+    values = ((id, cells[id].value) for id in ids)
+    flags = {id: v.true for id, v in values if type(v) is Flags and v.missing is None and np.ndim(v.true)}
+    parts = _cut(Flags(np.concatenate([*flags.values()])), rows, len(flags)) if flags else []
+    return dict(zip(flags, parts, strict=True))
 
 
 def _describe(node: Call, cells: dict[str, Cell], shape: list[Any], leaves: list[Any]) -> bool:
@@ -77,9 +85,14 @@ def _assign_family(cells: dict[str, Cell], rows: int, family: list[tuple[Assignm
         return slots[leaves]
 
     value = joint.value(_rebuilt(family[0][0].formula, map(slot, zip(*(leaves for _, leaves in family), strict=True))))
-    whole = series(value, joint.rows, pl.Int8() if isinstance(value, Flags) else pl.Float64())
-    for index, (assignment, _) in enumerate(family):
-        cells[assignment.id].value = whole.slice(index * rows, rows)
+    for (assignment, _), part in zip(family, _cut(value, rows, len(family)), strict=True):
+        cells[assignment.id].value = part
+
+
+def _cut(value: Value, rows: int, count: int) -> list[pl.Series]:
+    """Columns that lie end to end, as series. A slice of one long series costs a tenth of a series of its own."""
+    whole = series(value, rows * count, pl.Int8() if isinstance(value, Flags) else pl.Float64())
+    return [whole.slice(index * rows, rows) for index in range(count)]
 
 
 def _end_to_end(values: list[Any], rows: int) -> Any:

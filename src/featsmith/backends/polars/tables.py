@@ -16,10 +16,13 @@ from featsmith.table.workers import blocks, empty, take
 
 _EDGES_TO_COMPARE = 32
 _ROWS_FOR_NUMPY_SEARCH = 4_000
+_MISSING = np.array([np.nan])
 
 
 def _column(values: Any, *last: Scalar) -> pl.Series | Floats:
     """A parameter's strings or numbers, followed by `last`."""
+    if type(values) is np.ndarray and values.dtype == np.float64 and last == (None,):
+        return np.concatenate((values, _MISSING))
     if isinstance(values, pl.Series):
         textual = not values.dtype.is_numeric() and values.dtype != pl.Null
     else:

@@ -164,7 +164,7 @@ def _coded_strings(strings: pl.Series) -> Coded:
     dtype = strings.dtype
     if isinstance(dtype, pl.Enum):
         return _from_physical(strings, dtype.categories)
-    if len(strings) <= 6 * FEW:
+    if len(strings) <= (FEW if dtype == pl.String else 6 * FEW):
         texts = strings.to_list()
         distinct = [text for text in dict.fromkeys(texts) if text is not None]
         code_of = {text: code for code, text in enumerate([*distinct, None])}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from featsmith.formula.nodes import Formula
 from featsmith.learn.context import FitContext
 from featsmith.learn.folds import FOLD
 from featsmith.learn.training import TARGET
+from featsmith.table.convert import FEW
 from featsmith.table.names import slug
 
 
@@ -68,6 +70,13 @@ def target_sums(context: FitContext, keys: Sequence[Sequence[Formula]], values: 
     return [_split(by, groups, len(values), sees) for by, groups in zip(keys, answers, strict=True)]
 
 
+def _changes(key: pl.Series) -> NDArray[np.bool_]:
+    """Whether each value but the first differs from the one before."""
+    if len(key) <= FEW:
+        return np.array([before != after for before, after in pairwise(key.to_list())], bool)
+    return key[1:].ne_missing(key[:-1]).to_numpy()
+
+
 def _split(by: Sequence[Formula], groups: Groups, width: int, sees: NDArray[np.bool_]) -> KeyedSums:
     cells = np.nan_to_num(np.column_stack([series.to_numpy() for series in groups.statistics]))
     count, total = cells[:, :1], cells[:, 1 : 1 + width]
@@ -79,7 +88,7 @@ def _split(by: Sequence[Formula], groups: Groups, width: int, sees: NDArray[np.b
     starts = np.zeros(len(cells), bool)
     starts[0] = True
     for key in groups.keys[:-1]:
-        starts[1:] |= key[1:].ne_missing(key[:-1]).to_numpy()
+        starts[1:] |= _changes(key)
     level, fold = np.cumsum(starts) - 1, groups.keys[-1].to_numpy().astype(np.intp)
     visible, by_fold = np.empty_like(cells), np.empty((len(sees), cells.shape[1]))
     grid = np.zeros((level[-1] + 1, len(sees)))
