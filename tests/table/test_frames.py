@@ -7,6 +7,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import featsmith as fs
 from featsmith.errors import FeatsmithError
 from featsmith.table import frames
 from featsmith.table.convert import convert
@@ -67,6 +68,27 @@ def test_pandas_round_trip_keeps_order_and_index_and_shares_nothing(rows):
     result = frames.like(frames.to_polars(table), table)
     pd.testing.assert_frame_equal(result, table)
     result.iloc[:, :] = 7
+    pd.testing.assert_frame_equal(table, before)
+
+
+class Twice(fs.Step):
+    """Two more names for the first column."""
+
+    def learn(self, columns, context):
+        yield from (fs.Feature(name, columns[0].value) for name in ("once", "again"))
+
+
+@pytest.mark.parametrize("steps", [[fs.Log()], [fs.Interact(), fs.FlagMissing()], [fs.Scale(), Twice()]])
+def test_long_pandas_features_can_be_written_to_without_changing_anything_else(steps):
+    table = pd.DataFrame(np.random.default_rng(0).random((60_000, 3)), columns=list("abc"), index=range(60_000, 0, -1))
+    table.iloc[::7, 0] = np.nan
+    before, recipe = table.copy(), fs.Recipe(steps)
+    expected = recipe.fit_transform(pl.from_pandas(table)).to_pandas().set_axis(table.index)
+    for run in (recipe.fit_transform, recipe.transform, recipe.transform):
+        result = run(table)
+        for position in range(result.shape[1]):
+            pd.testing.assert_frame_equal(result.iloc[:, position:], expected.iloc[:, position:])
+            result.iloc[:9, position] = 7
     pd.testing.assert_frame_equal(table, before)
 
 

@@ -19,6 +19,9 @@ from featsmith.table.workers import LONG, each, empty
 # The kinds of NumPy dtype that Polars takes as they are.
 _PLAIN = "fiub"
 _ROWS_WORTH_A_COPY = 20_000
+# With more columns that are not in one block, pandas warns of fragmentation.
+_MOST_LOOSE = 100
+_OFFERED = "_featsmith_arrays"
 
 
 def library_of(table: object) -> str:
@@ -225,6 +228,11 @@ def _coded(name: str, levels: list[Any], codes: pl.Series, ordered: bool) -> pl.
     return text.cast(dtype).gather(codes) if levels else text.cast(dtype).clear(len(codes))
 
 
+def offer(frame: pl.DataFrame, arrays: dict[str, NDArray[np.float64]]) -> None:
+    """Leave with a frame the arrays behind some columns, which nothing else holds. `like` may give them away."""
+    setattr(frame, _OFFERED, arrays)
+
+
 def like(result: pl.DataFrame, original: Any) -> Any:
     """`result` as the kind of table that `original` is. A pandas index is kept where the rows are the same."""
     library = library_of(original)
@@ -263,11 +271,16 @@ def _to_pandas(result: pl.DataFrame, index: Any) -> Any:
 
     index = pd.RangeIndex(result.height) if index is None else index
     groups: dict[Any, list[pl.Series]] = {}
+    offered = vars(result).pop(_OFFERED, {}) if result.width <= _MOST_LOOSE else {}
+    for array in offered.values():
+        array.setflags(write=True)
     for series in result.get_columns():
+        if series.name in offered:
+            continue
         dtype = type(series.dtype)
         block = np.float64 if dtype is pl.Float64 or (dtype is pl.Int8 and series.has_nulls()) else None
         groups.setdefault(np.int8 if dtype is pl.Int8 and block is None else block, []).append(series)
-    parts = []
+    parts = [pd.DataFrame(offered, copy=False)] if offered else []
     for block, columns in groups.items():
         if block is None:
             part = pd.DataFrame(dict(each(_pandas_column, columns, result.height)), copy=False)
@@ -298,8 +311,8 @@ def _pandas_column(series: pl.Series) -> tuple[str, Any]:
 def _side_by_side(parts: list[Any], names: list[str]) -> Any:
     import pandas as pd
 
-    if len(parts[0]) >= LONG and len(names) <= 100:
-        # Reordering would copy every block. Beyond 100 loose columns, pandas warns of fragmentation.
+    if len(parts[0]) >= LONG and len(names) <= _MOST_LOOSE:
+        # Reordering would copy every block.
         columns = {name: column for part in parts for name, column in part.items()}
         return pd.DataFrame({name: columns[name] for name in names}, copy=False)
     frame = pd.concat(parts, axis=1)

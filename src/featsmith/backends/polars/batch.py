@@ -5,6 +5,7 @@ the blocks. The other operations take whole columns, and threads share the assig
 """
 
 from collections.abc import Mapping, Sequence, Sized
+from functools import cached_property
 from itertools import chain
 from typing import Any
 
@@ -25,9 +26,11 @@ from featsmith.backends.polars.values import (
     series,
 )
 from featsmith.backends.program import Assignment
+from featsmith.backends.statistics import Floats
 from featsmith.formula.nodes import Call, Column, Formula, ValueType, column_ids, depth_of, walk
 from featsmith.table.convert import DTYPES, dtype_of
 from featsmith.table.dictionary import noted
+from featsmith.table.frames import offer
 from featsmith.table.schema import Variable
 from featsmith.table.workers import LONG, ROWS_IN_CACHE, blocks, each, empty
 
@@ -46,6 +49,11 @@ def cells_of(frame: pl.DataFrame) -> dict[str, Cell]:
 
 
 class Batch(Evaluator):
+    @cached_property
+    def _fresh(self) -> dict[str, Floats]:
+        """The arrays that this batch has filled. One from an earlier batch may be part of what a step learnt."""
+        return {}
+
     def compute(self, assignments: Sequence[Assignment]) -> None:
         """Fill the cells of these assignments, which come after those that they read."""
         while self._is_wide(assignments):
@@ -93,7 +101,12 @@ class Batch(Evaluator):
                 return series(joined[output.id], self.rows, dtype, field.name)
             return self.series(output.id, dtype, field.name)
 
-        return pl.DataFrame(each(feature, outputs, self.rows)) if outputs else pl.DataFrame(height=self.rows)
+        frame = pl.DataFrame(each(feature, outputs, self.rows)) if outputs else pl.DataFrame(height=self.rows)
+        offer(
+            frame,
+            {v.name: self._fresh.pop(v.id) for v in outputs if v.id in self._fresh and v.field.value_type == "number"},
+        )
+        return frame
 
     def series(self, id: str, dtype: pl.DataType | None, name: str) -> pl.Series:
         cell = self.cells[id]
@@ -133,6 +146,7 @@ class Batch(Evaluator):
         # A step or two of arithmetic needs no temporaries, which leaves room for more rows.
         simple = all(depth_of(a.formula) <= 4 for a in assignments) and len(assignments) <= 2 * len(set(chain(*reads)))
         each(run, blocks(self.rows, ROWS_IN_CACHE * (1 + simple)) if assignments else [], self.rows)
+        self._fresh.update(results)
         for id, result in results.items():
             self.cells[id].complete, self.cells[id].value = id not in with_gaps, kept(result)
 
