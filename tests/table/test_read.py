@@ -49,7 +49,7 @@ SAVED = {
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "no last line end": CLEAN[:-1],
-    "gzip": gzip.compress(GERMAN.encode("cp1252")),
+    "gzip": gzip.compress(GERMAN.encode("cp1252"), mtime=0),
     "title": 'Sales of 5" nails, 2024\n\n' + CLEAN,
     "padded title": "Sales;;;;\nExported;2024-05-01;;;\n;;;;\n" + GERMAN,
     "comment": "# made by a script, version 2, on Monday\n" + CLEAN,
@@ -186,7 +186,7 @@ def test_small_tables(saved, content, columns):
         ('a,b\nx,"1,234"\n', "decimal="),
         ("a,b\nx,01/02/2024\n", "day_first="),
         (CLEAN.encode("utf-16-le"), "encoding="),
-        (gzip.compress(CLEAN.encode())[:-12], "cut short"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cut short"),
     ],
 )
 def test_faults_are_named(saved, load, content, message):
