@@ -6,6 +6,7 @@ at fault or writes a regular copy.
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from functools import cached_property, partial
@@ -18,9 +19,10 @@ from featsmith.errors import FeatsmithError
 from featsmith.phrases import count
 from featsmith.table import plain
 from featsmith.table.convert import Frame
-from featsmith.table.layout import HEAD_ROWS, TAIL_ROWS, Row, find_header, refuse_totals, unnamed
+from featsmith.table.layout import HEAD_ROWS, Row, find_header, unnamed
 from featsmith.table.opening import Scratch, not_text
 from featsmith.table.source import COMPOSED, Source
+from featsmith.table.totals import TAIL_ROWS, refuse_totals
 
 _SEPARATORS = [",", ";", "\t", "|"]
 _SNIFFED_LINES, _SNIFFED_CHARACTERS = 60, 30_000
@@ -102,7 +104,24 @@ class Delimited(Source):
 
         sample = "\n".join([line for line in lines[:-1] or lines if line.strip()][:_SNIFFED_LINES])
         dialect = Sniffer().sniff(sample, delimiters=_SEPARATORS) if sample else None
-        return (dialect and dialect.delimiter) or ",", False
+        found = (dialect and dialect.delimiter) or ","
+        return self._comma_or_rival(sample) if found == "," else found, False
+
+    def _comma_or_rival(self, sample: str) -> str:
+        """Commas are common within values, so they do not win by number over a separator that is as regular."""
+        unquoted = re.sub(r'"[^"]*"', "_", sample).split("\n")
+        lines = [",".join(cell.strip() for cell in line.split(",")) for line in unquoted]
+        commas = Counter(line.count(",") for line in lines).most_common(1)[0][0]
+        even = [line for line in lines if line.count(",") == commas]
+        for rival in _SEPARATORS[1:] if commas and len(even) > 1 else ():
+            if rival in even[0] and len({line.count(rival) for line in even}) == 1:
+                if len(even) < len(lines) and len({line.count(rival) for line in lines}) == 1:
+                    return rival
+                raise FeatsmithError(
+                    f"{self.path}: the lines split evenly both at ',' and at {rival!r}, as {even[0][:60]!r} does. "
+                    f"Pass separator={rival!r} or separator=','."
+                )
+        return ","
 
     def _records(self) -> Generator[Row]:
         spanned: list[str] = []
@@ -113,7 +132,7 @@ class Delimited(Source):
                 yield line
 
         parse = partial(csv.reader, delimiter=self._separator, skipinitialspace=self._separator != " ")
-        number = 1
+        number, spaced = 1, self._separator + " "
         with self._file.open(encoding="utf-8-sig", newline="") as stream:
             try:
                 for cells in parse(noted(chain(stream, ["\n"]))):
@@ -121,7 +140,7 @@ class Delimited(Source):
                     if len(spanned) > 1:
                         next(parse(spanned, strict=True))
                     if number > 1 or not self._declares_separator:
-                        yield Row(number, cells)
+                        yield Row(number, cells, spaced in spanned[0])
                     number += len(spanned)
                     spanned.clear()
             except csv.Error:

@@ -1,13 +1,10 @@
-"""Where the table lies among the rows of a text file or a sheet, and rows that do not belong in it."""
+"""Where the table lies among the rows of a text file or a sheet."""
 
-import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
-
-import polars as pl
 
 from featsmith.errors import FeatsmithError
 from featsmith.table import dates
@@ -15,17 +12,14 @@ from featsmith.table.spelling import MISSING_MARKS, OTHER_MARK, number_with
 
 # The header is looked for among this many rows.
 HEAD_ROWS = 300
-TAIL_ROWS = 20
-
-_LABELS = r"(grand |sub-?)?(totals?|sum|summe|gesamt|gesamtergebnis|totale|totaal|average)"
-_PLAINLY_TOTAL = re.compile(_LABELS + ":?", re.IGNORECASE)
-_TOTAL = re.compile(_LABELS + r"\b.{0,20}", re.IGNORECASE)
 
 
 class Row(NamedTuple):
     # Its line in a text file, or its row in a sheet, from 1.
     number: int
     cells: list[str]
+    # Whether a space follows a separator, as in a sentence.
+    spaced: bool = False
 
     @property
     def filled(self) -> int:
@@ -62,6 +56,12 @@ def find_header(path: str, head: Sequence[Row], unit: str) -> Header:
             f"{path}: {unit} {below[0].number} ({_shown(below[0])}) looks like a row of units or a second header. "
             "Remove it, leaving one row of column names."
         )
+    if not typed and _may_be_title(header, below, used, head):
+        raise FeatsmithError(
+            f"{path}: the column names could be on {unit} {header.number} ({_shown(header)}) or, if that is a title, "
+            f"on {unit} {below[0].number} ({_shown(below[0])}). Remove the title, or else any empty {unit} below the "
+            "names and any spaces before them."
+        )
     names = [unicodedata.normalize("NFC", cell.strip()) for cell in header.cells]
     if repeated := [name for name, count in Counter(filter(None, names)).items() if count > 1]:
         raise FeatsmithError(
@@ -80,7 +80,7 @@ def _header_position(rows: Sequence[Row], used: set[int], typed: list[int]) -> i
     # In a narrow table, export details are as wide as the header. A row of words over the numbers tells them apart.
     for position in range(first + 1, min(len(rows) - 1, first + 20)):
         above, row = rows[first:position], rows[position]
-        if _is_full(row, used) and not any(_is_value(cell.strip()) for cell in row.cells):
+        if _is_full(row, used) and not any(is_value(cell.strip()) for cell in row.cells):
             set_apart = row.number > above[-1].number + 1
             narrower = not any(
                 _is_full(earlier, used - {0}) or earlier.filled >= len(used) - 1 > 2 for earlier in above
@@ -95,6 +95,20 @@ def _header_position(rows: Sequence[Row], used: set[int], typed: list[int]) -> i
             if all(map(_is_labelled, above)) and not _is_labelled(row) and (over_numbers or set_apart or above[1:]):
                 return position
     return first
+
+
+def _may_be_title(row: Row, below: Sequence[Row], used: set[int], head: Sequence[Row]) -> bool:
+    """Among words alone: a row that is set apart or written as a phrase, above one that could be the names."""
+    names, *data = below
+    if len(used) < 2 or not data or not _is_full(names, used) or data[0].number > names.number + 1:
+        return False
+    if any(_cell(other, index) == _cell(names, index) for other in data for index in used):
+        return False
+    between = [other for other in head if row.number < other.number < names.number]
+    is_phrase = any(" " in cell.strip() for cell in row.cells)
+    spaced = row.spaced and not any(other.spaced for other in below[:2])
+    # Bare separators may also be a row of gaps.
+    return any(not other.cells for other in between) or (is_phrase and (spaced or bool(between)))
 
 
 def _is_labelled(row: Row) -> bool:
@@ -114,7 +128,7 @@ def _is_number(text: str) -> bool:
     return any(number_with(text, mark) is not None for mark in OTHER_MARK)
 
 
-def _is_value(text: str) -> bool:
+def is_value(text: str) -> bool:
     return _is_number(text) or bool(dates.match_date(text))
 
 
@@ -122,20 +136,20 @@ def _are_like(rows: Sequence[Row], data: Row, typed: list[int]) -> bool:
     """Whether these rows hold values where the data does. A date above numbers is the date of the export."""
 
     def fits(cell: str, below: str) -> bool:
-        return _is_value(cell) and not (_is_number(below) and not _is_number(cell))
+        return is_value(cell) and not (_is_number(below) and not _is_number(cell))
 
     return bool(rows) and all(fits(_cell(row, index), _cell(data, index)) for row in rows for index in typed)
 
 
 def _mostly_values(rows: Sequence[Row], index: int) -> bool:
     cells = [cell for row in rows[:5] if (cell := _cell(row, index)).lower() not in MISSING_MARKS]
-    return 2 * sum(map(_is_value, cells)) > len(cells)
+    return 2 * sum(map(is_value, cells)) > len(cells)
 
 
 def _is_data(row: Row, typed: list[int]) -> bool:
     """Numbers over all the numbers, unless they run in order as 0, 1, 2, years, dates or wavelengths do."""
     cells = [cell for index in typed if (cell := _cell(row, index)).lower() not in MISSING_MARKS]
-    if not cells or not all(map(_is_value, cells)):
+    if not cells or not all(map(is_value, cells)):
         return False
     numbers = [number for cell in cells if (number := number_with(cell, ".")) is not None]
     if not numbers:
@@ -154,7 +168,7 @@ def _is_units(row: Row, used: set[int], typed: list[int]) -> bool:
     if "-" in cells and {cell.strip() for cell in row.cells} == {"", "-"}:
         return True
     words = [cell for cell in cells if cell.lower() not in MISSING_MARKS]
-    return bool(words) and not any(map(_is_value, words)) and (len(words) > 1 or not _is_full(row, used))
+    return bool(words) and not any(map(is_value, words)) and (len(words) > 1 or not _is_full(row, used))
 
 
 def _stand_in(index: int, names: list[str], below: Sequence[Row]) -> str:
@@ -170,37 +184,3 @@ def unnamed(index: int, names: Sequence[str]) -> str:
 
 def _shown(row: Row) -> str:
     return ", ".join([repr(cell.strip()[:20]) for cell in row.cells if cell.strip()][:4])
-
-
-def refuse_totals(path: str, rows: pl.LazyFrame, last: pl.DataFrame, place: Callable[[], str]) -> None:
-    """`last` ends `rows`. Its last row holds totals if it is labelled so, or not at all, and adds up."""
-    cells = ["" if value is None else str(value).strip() for value in last.row(-1)]
-    words = [index for index, cell in enumerate(cells) if cell.lower() not in MISSING_MARKS and not _is_value(cell)]
-    has_gaps = not all(cells)
-    if len(words) > 1 or not (_TOTAL.fullmatch(cells[words[0]]) if words else has_gaps):
-        return
-    sums = {
-        index: [_adds_up(pl.nth(index).cast(pl.String), number, mark) for mark, number in readings.items() if number]
-        for index, cell in enumerate(cells)
-        if any((readings := {mark: number_with(cell, mark) for mark in OTHER_MARK}).values())
-    }
-    if not words and (len(sums) < 2 or not _exceeds(last, list(sums))):
-        return
-    repeats = (pl.nth(words[0]).str.strip_chars() == cells[words[0]]).sum() > 1 if words else pl.len() < 5
-    checks = [pl.any_horizontal(either).alias(str(index)) for index, either in sums.items()]
-    ordinary, *adding = rows.select(repeats.alias("ordinary"), *checks).collect(engine="streaming").row(0)
-    labelled = bool(words) and (any(adding) or (has_gaps and _PLAINLY_TOTAL.fullmatch(cells[words[0]]) is not None))
-    if not ordinary and (labelled or (not words and all(adding))):
-        raise FeatsmithError(f"{path}: {place()} looks like a totals row, which is not an observation. Remove it.")
-
-
-def _exceeds(last: pl.DataFrame, columns: list[int]) -> bool:
-    """Whether the last row is the largest in most of these columns: a quick test that spares a pass over all rows."""
-    sizes = [[abs(number_with(str(cell).strip(), ".") or 0) for cell in last.to_series(index)] for index in columns]
-    return 2 * sum(column[-1] >= max(column) or not column[-1] for column in sizes) > len(columns)
-
-
-def _adds_up(text: pl.Expr, total: float, decimal: str) -> pl.Expr:
-    """Whether the column's other values come to `total`, give or take rounding."""
-    plain = text.str.replace_all(f"[^-0-9eE{decimal}]", "").str.replace(",", ".", literal=True)
-    return (plain.cast(pl.Float64, strict=False).sum() - 2 * total).abs() <= 1e-4 * abs(total)

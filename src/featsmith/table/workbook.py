@@ -10,10 +10,11 @@ import fastexcel
 import polars as pl
 
 from featsmith.errors import FeatsmithError, suggest, warn
-from featsmith.table.layout import HEAD_ROWS, TAIL_ROWS, Row, find_header, refuse_totals, unnamed
+from featsmith.table.layout import HEAD_ROWS, Row, find_header, unnamed
 from featsmith.table.shortcuts import beyond_doubt
 from featsmith.table.source import Source
 from featsmith.table.spelling import ID_SIZE
+from featsmith.table.totals import TAIL_ROWS, refuse_totals
 
 
 @dataclass
