@@ -156,6 +156,7 @@ def test_other_formats(tmp_path, method, name):
         ("first name, city\nx, Ulm\ny, Bonn\n", {"first name": ["x", "y"], "city": ["Ulm", "Bonn"]}),
         ("name,city\n\nx,Ulm\n\ny,Bonn\n", {"name": ["x", "y"], "city": ["Ulm", "Bonn"]}),
         ("name,city\n\nx,Ulm\ny,Ulm\n", {"name": ["x", "y"], "city": ["Ulm", "Ulm"]}),
+        ('"name, first",city\nx,Ulm\ny,Bonn\n', {"name, first": ["x", "y"], "city": ["Ulm", "Bonn"]}),
         ("a,*\n2,x\n", {"a": [2], "*": ["x"]}),
         ("brand,n\nShell,5\nEsso,3\nTotal,7\n", {"brand": ["Shell", "Esso", "Total"], "n": [5, 3, 7]}),
         (

@@ -140,7 +140,7 @@ class Delimited(Source):
                     if len(spanned) > 1:
                         next(parse(spanned, strict=True))
                     if number > 1 or not self._declares_separator:
-                        yield Row(number, cells, spaced in spanned[0])
+                        yield Row(number, cells, spaced in spanned[0] and '"' not in spanned[0])
                     number += len(spanned)
                     spanned.clear()
             except csv.Error:
