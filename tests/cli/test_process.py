@@ -88,3 +88,38 @@ def test_a_narrow_locale_garbles_no_sql_and_stops_no_output():
 
     assert rb"gr\xf6\xdfe" in output("show", "size.json")
     assert '"größe"'.encode() in output("sql", "size.json", "--dialect", "duckdb", "--table", "t")
+
+
+@posix
+@pytest.mark.parametrize("sigint", ["default_int_handler", "SIG_IGN"])
+def test_sigterm_stops_a_running_query_and_leaves_nothing(snapshot, sigint):
+    # The command is swapped for a write that would take hours.
+    script = f"""
+import signal
+from featsmith import cli
+signal.signal(signal.SIGINT, signal.{sigint})
+
+def endless(*_, **__):
+    import polars as pl
+    import featsmith as fs
+
+    def begun(batch):
+        print(flush=True)
+        return batch.clear()
+
+    side = pl.LazyFrame({{"n": range(1_000_000)}})
+    fs.write(side.join(side, how="cross").map_batches(begun, streamable=True), "out.csv")
+
+cli.app = endless
+cli.main([])
+"""
+    before = snapshot()
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            assert snapshot() != before
+            process.terminate()
+            _, errors = process.communicate(timeout=30)
+        finally:
+            process.kill()
+    assert (process.returncode, errors, snapshot()) == (143, b"", before)
