@@ -218,3 +218,14 @@ def test_the_page_does_not_grow_with_rows_or_long_values_and_stays_small_when_wi
     assert size(50_000, 5) - size(1_000, 5) < 10_000
     assert size(100, 5, "x" * 100_000) - size(100, 5) < 2_000
     assert size(1_100, 800) < 5_000_000
+
+
+def test_an_unreadable_value_in_a_dropped_column_stops_neither_the_profile_nor_its_starter(tmp_path):
+    path = tmp_path / "table.csv"
+    rows = [f"{n % 7}.5,{'oops' if n == 150 else n + 0.25},01/02/2024,{n % 2}" for n in range(200)]
+    path.write_text("\n".join(["a,spoilt,day,y", *rows]))
+    with pytest.raises(fs.FeatsmithError):
+        fs.profile(path, "y", drop="day")
+    found = fs.profile(path, "y", drop=["spoilt", "day"])
+    assert [column.name for column in found.columns] == ["a"]
+    exec(found.starter_recipe, {"fs": fs})

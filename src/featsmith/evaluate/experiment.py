@@ -140,7 +140,10 @@ class Experiment:
     def run(self, jobs: Mapping[str, Job], failed: Callable[[str, FeatsmithError], None]) -> dict[str, Run]:
         """Each job on every fold. One that cannot run has no result, and is reported to `failed`, which may raise."""
         side_by_side = len(self.y) * len(self.table.inputs) <= _MOST_VALUES_FOR_THREADS and all(
-            candidate.search is None and suits_threads(candidate.model) for candidate, _ in jobs.values()
+            candidate.search is None
+            and suits_threads(candidate.model)
+            and all(getattr(step, "thread_safe", True) for step in candidate.recipe.named_steps.values())
+            for candidate, _ in jobs.values()
         )
         pool, runs = ThreadPoolExecutor(min(pl.thread_pool_size(), _MOST_THREADS)), {}
         with steadily() if side_by_side else nullcontext(), noting(self.notes):

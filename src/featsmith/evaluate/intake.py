@@ -1,6 +1,5 @@
 """The caller's table and options as typed rows, and notes on what was done with awkward ones."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
@@ -14,6 +13,7 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from featsmith.errors import FeatsmithError, FeatsmithWarning
+from featsmith.learn.process_wide import recording
 from featsmith.learn.splits import Splits, repeated_rows, target_of
 from featsmith.learn.training import TrainingTable
 from featsmith.phrases import count, listed
@@ -121,14 +121,13 @@ def unlabelled_note(unlabelled: int, rows: int) -> str:
 @contextmanager
 def noting(notes: list[str]) -> Iterator[None]:
     """Within the block, what the user should know of warnings goes into `notes`, once, however many fits give it."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
+    with recording() as caught:
         yield
     gists = set()
-    for warning in caught:
-        if issubclass(warning.category, FeatsmithWarning):
-            note = str(warning.message)
-        elif issubclass(warning.category, ConvergenceWarning):
+    for category, message in caught:
+        if issubclass(category, FeatsmithWarning):
+            note = message
+        elif issubclass(category, ConvergenceWarning):
             note = "The model did not converge in some fits. Scale its features, or allow it more iterations."
         else:
             continue

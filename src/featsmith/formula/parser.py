@@ -60,8 +60,10 @@ def parse(text: str, resolve: Callable[[str], Formula]) -> Formula:
 
     try:
         # Python warns of an odd escape in a string, such as "C:\data", and then keeps the backslash.
-        with warnings.catch_warnings(action="ignore"):
-            tree = ast.parse(_QUOTED.sub(placeholder, text).strip(), mode="eval")
+        # Filters are shared between threads, so this one must match nothing else.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="<formula>")
+            tree = ast.parse(_QUOTED.sub(placeholder, text).strip(), "<formula>", mode="eval")
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         raise FeatsmithError(
             f"Cannot read the formula {text[:200]!r}. Check its brackets, and put backticks around odd column names."

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 
 from featsmith.backends.statistics import Floats
 from featsmith.learn.blas import one_blas_thread
-from featsmith.learn.metrics import quietly
+from featsmith.learn.process_wide import quietly
 from featsmith.learn.splits import Positions, deal
 
 # Below this many cells, starting threads costs more than they save.

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import re
-import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,14 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from featsmith.backends.statistics import Floats
 from featsmith.errors import FeatsmithError, suggest
 from featsmith.fitted.file import Target
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Silence the libraries. Filters are shared between threads, so featsmith's own warnings must get through."""
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module=r"sklearn|scipy|numpy|lightgbm|featsmith\.learn\.(estimators|metrics)")
-        yield
+from featsmith.learn.process_wide import quietly
 
 
 @dataclass(frozen=True)

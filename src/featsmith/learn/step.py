@@ -79,6 +79,8 @@ class BaseStep(_Declarative, BaseEstimator):
     changes_rows: ClassVar[bool] = False
     # Whether strings in the columns that it names are levels or text, even if they look like numbers.
     wants_labels: ClassVar[bool] = False
+    # Whether copies of it can be fitted on several threads at once.
+    thread_safe: ClassVar[bool] = True
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)

@@ -15,6 +15,7 @@ from featsmith.errors import FeatsmithError
 from featsmith.evaluate.evidence import Leak
 from featsmith.evaluate.leaks import find_leaks
 from featsmith.fitted.file import Task
+from featsmith.learn.process_wide import quietly
 from featsmith.learn.training import GROUP, TARGET, TrainingTable, training_table
 from featsmith.phrases import count, listed
 from featsmith.progress import announce
@@ -25,7 +26,7 @@ from featsmith.report.relation import Outcome, Subject
 from featsmith.table import frames
 from featsmith.table.headers import as_names, check_named
 from featsmith.table.infer import Declared, remembered
-from featsmith.table.read import read
+from featsmith.table.read import read_table
 from featsmith.table.reasons import reason
 from featsmith.table.schema import Field, Variable
 
@@ -125,7 +126,11 @@ def profile(
         raise FeatsmithError(f"{next(iter(reading))!r} is no option of profile, except of read for a file's path.")
     if not (target is None or isinstance(target, str)):
         raise FeatsmithError("target must be the name of a column. Add the values to the table, and pass their name.")
-    frame = frames.to_polars(table) if path is None else read(path, kinds=kinds, **reading)
+    if path is None:
+        frame = frames.to_polars(table)
+    else:
+        unread = set(as_names(drop)) - {group}
+        frame, _ = read_table(path, drop=unread, keep=(), kinds=kinds, **reading)
     dropped = _checked_drop(frame, drop, {"target": target, "group": group, "time": time})
     known = {name: kind for name, kind in (remembered(frame) | dict(kinds or {})).items() if name not in dropped}
     if frame.width and {*dropped, target, group} >= set(frame.columns):
@@ -144,7 +149,7 @@ def profile(
 
     announce("Profiling the columns", 0, 1)
     # NumPy and Polars release the interpreter's lock for most of this.
-    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+    with quietly(), ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         suspected = pool.submit(find_leaks, typed)
         columns = tuple(pool.map(describe, variables))
         related = structure.correlations(values, columns, by_target=outcome is not None)
@@ -160,7 +165,9 @@ def profile(
         *findings.column_findings(features, frame.height, related, outcome is not None, time),
     )
     options = {"group": group, "time": time, "task": task, "kinds": None if path else kinds}
-    source = path and f"fs.read({path!r}{findings.keywords({'kinds': kinds, **reading})})"
+    # `read` has no `drop`, but takes any value for a label.
+    declared = {**(kinds or {}), **{name: "category" for name in dropped if frame[name].dtype == pl.String}}
+    source = path and f"fs.read({path!r}{findings.keywords({'kinds': declared or None, **reading})})"
     return Profile(
         source=path and Path(path).name,
         rows=frame.height,

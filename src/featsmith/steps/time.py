@@ -191,6 +191,9 @@ class Holidays(_ZonedStep):
     [(0, 3.0, 12.0), (1, 0.0, 0.0)]
     """
 
+    # It listens for the package's warnings, and Python has one listener for all threads.
+    thread_safe = False
+
     _: KW_ONLY
     country: str | None = None
     subdivision: str | None = None
