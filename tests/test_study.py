@@ -204,3 +204,13 @@ def test_the_evidence_has_a_linear_models_weight_for_each_bin_in_order():
 def test_mistakes_are_named(table, options, message):
     with pytest.raises(fs.FeatsmithError, match=message):
         judged(table, fs.Scale(), **options)
+
+
+def test_a_row_step_on_a_lazy_table_is_refused_before_any_work():
+    heard = []
+    with (
+        listening(lambda activity, *_: heard.append(activity)),
+        pytest.raises(fs.FeatsmithError, match=r"Smote.*memory"),
+    ):
+        judged(rare_class(200).lazy(), fs.Smote())
+    assert heard == ["Reading the table"]

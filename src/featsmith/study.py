@@ -82,6 +82,7 @@ def discover(
     source = Source(table, target, as_names(drop), unfitted)
     check_named("keep", as_names(keep), source.columns)
     whole, notes = source.typed(unfitted), list[str]()
+    _check_row_steps(unfitted, whole)
     aim = whole.target
     assert aim is not None
     check_model(model, aim)
@@ -158,6 +159,16 @@ def discover(
     return Study(evidence, final, context, Workflow(clone(final), model, random_state=random_state))
 
 
+def _check_row_steps(recipe: Recipe, whole: TrainingTable) -> None:
+    """They would pass the test, which is on a sample in memory, and then fail at the refit."""
+    for step in () if is_in_memory(whole.rows) else recipe.named_steps.values():
+        if step.changes_rows:
+            raise FeatsmithError(
+                f"{type(step).__name__} changes the training rows, and so needs them in memory. Collect the frame, or "
+                "a sample of it, first."
+            )
+
+
 def _sampled(whole: TrainingTable, seed: int, notes: list[str]) -> tuple[int, TrainingTable]:
     """The number of rows, and those to search and test on."""
     rows, labelled = map(int, whole.rows.summarise([TARGET], "rows", "count")[:, 0])
@@ -214,7 +225,7 @@ class Study:
             return self._workflow.fit_model(self.recipe, self._context)
 
     def training_features(self) -> Any:
-        """The cross-fitted features of the training rows, then the target, in Polars. Lazy and Spark stay so."""
+        """The cross-fitted features of the training rows, with the target, in Polars. Lazy and Spark stay so."""
         return gathering.features_with_target(self._context)
 
     def report(self, path: str | Path) -> None:
