@@ -18,6 +18,8 @@ _log = logging.getLogger(__name__)
 _BAR_OVER_CONSTANT = 3.0
 # A family that wins by so many standard errors has found something that a reader should get to see.
 _BAR_FOR_A_FINDING = 2.0
+# In percent. More than pruning may risk, since the quick judge flatters the many features that a summary replaces.
+_SUMMARY_RISK = 0.8
 
 
 class Bout(NamedTuple):
@@ -75,7 +77,7 @@ class Contest:
             shown = [*(idea for idea in proposal.summary if not idea.builds_on), *self.findings]
             ideas = (*proposal.ideas, *proposal.summary)
             description = f"{proposal.description} in coarse grades, in place of the other features"
-            self.challenge(rival.showing(shown), description, ideas, lambda gain: gain.evidence > -0.25)
+            self.challenge(rival.showing(shown), description, ideas, lambda gain: gain.costs_under(_SUMMARY_RISK))
 
     def challenge(
         self, rival: Draft, description: str, ideas: Sequence[Idea], wins: Callable[[Gain], bool], drifts: bool = False

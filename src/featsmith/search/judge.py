@@ -42,6 +42,10 @@ class Gain(NamedTuple):
     # The fall in the loss, in standard errors.
     evidence: float
 
+    def costs_under(self, percent: float) -> bool:
+        """Whether a simpler recipe is safe: even a standard error on the bad side, it loses less than this."""
+        return self.percent - self.noise > -percent and self.evidence > -0.5
+
 
 class Judge:
     def __init__(

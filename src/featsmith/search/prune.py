@@ -2,10 +2,9 @@
 
 from featsmith.search.contest import Contest
 from featsmith.search.ideas import Unit
-from featsmith.search.judge import Gain
 
-# In percent of the loss: how much a shorter recipe may be feared to cost, a standard error below its measured gain.
-_TOLERATED = 0.4
+# In percent of the loss.
+_RISK = 0.4
 _WIDE = 120
 
 
@@ -23,7 +22,7 @@ def prune(contest: Contest, in_time: bool) -> None:
         if not rival.shown or rival.shown == contest.draft.shown:
             continue
         description = f"only the {rival.width} strongest features" if rival.width > 1 else "only the strongest feature"
-        won = contest.challenge(rival, description, (), _no_worse, drifts=in_time)
+        won = contest.challenge(rival, description, (), lambda gain: gain.costs_under(_RISK), drifts=in_time)
         misses = 0 if won else misses + 1 + (contest.history[-1].gain.evidence < -2)
 
 
@@ -32,10 +31,6 @@ def thin(contest: Contest) -> None:
     if contest.draft.width > 2 * _WIDE and contest.budget.allows():
         rival = contest.draft.showing(_strongest(contest, _WIDE, in_time=False))
         contest.challenge(rival, f"only the {rival.width} strongest columns", (), lambda gain: gain.evidence > -1)
-
-
-def _no_worse(gain: Gain) -> bool:
-    return gain.percent - gain.noise > -_TOLERATED and gain.evidence > -0.5
 
 
 def _strongest(contest: Contest, columns: int, in_time: bool) -> list[Unit]:
