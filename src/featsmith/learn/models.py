@@ -103,7 +103,7 @@ class Model(BaseEstimator):
 
     def _needs(self) -> Needs:
         if not isinstance(self.model, str):
-            takes = get_tags(self.model).input_tags if hasattr(self.model, "__sklearn_tags__") else InputTags()
+            takes = input_tags(self.model)
             # To some tree libraries, the zeros of a sparse matrix are gaps.
             return Needs(not takes.allow_nan, self.scale, True, sparse_allowed=takes.sparse and not takes.allow_nan)
         if self.model == "linear":
@@ -188,6 +188,11 @@ def task_for(model: Any, metric: Any = None) -> Task | None:
     if predicts(model) == "classes":
         return "multiclass"
     return "regression" if predicts(model) == "numbers" or is_for_numbers(metric) else None
+
+
+def input_tags(estimator: Any) -> InputTags:
+    """What an estimator says that it takes. One without tags gets scikit-learn's defaults."""
+    return get_tags(estimator).input_tags if hasattr(estimator, "__sklearn_tags__") else InputTags()
 
 
 def gives_probabilities(model: Any) -> bool:

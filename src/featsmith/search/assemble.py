@@ -1,7 +1,5 @@
 """A finished draft as a short list of steps."""
 
-from sklearn.base import clone
-
 from featsmith.learn.step import BaseStep
 from featsmith.search.draft import Branch, Draft
 from featsmith.search.ideas import Idea, Unit
@@ -28,7 +26,7 @@ def assemble(draft: Draft, standardise: bool) -> list[BaseStep]:
     steps: list[BaseStep] = []
     for idea in ideas:
         if not any(_absorb(earlier, idea.step) for earlier in _reachable(steps, idea.step)):
-            steps.append(clone(idea.step))
+            steps.append(idea.step.unfitted())
     steps += _dropping(draft, ideas)
     if standardise:
         steps += [Outliers(rule="quantile", quantiles=(0, 1)), Impute(), Scale()]

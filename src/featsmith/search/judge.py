@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from sklearn.utils import get_tags
 
 from featsmith.backends.statistics import Floats
 from featsmith.evaluate.candidate import guess
 from featsmith.learn.context import FitContext
 from featsmith.learn.metrics import Metric, Predictions
-from featsmith.learn.models import Model
+from featsmith.learn.models import Model, input_tags
 from featsmith.learn.splits import Split, cross_validation, related_rows, target_of
 from featsmith.learn.training import TrainingTable
 from featsmith.search.draft import Branch, Draft
@@ -57,7 +56,7 @@ class Judge:
         self._seed, self.each = seed, each
         self.linear = model == "linear" if isinstance(model, str) else not _is_trees(model)
         # Whether the recipe must end by clipping, filling gaps and scaling, as the judged features are.
-        self.standardises = self.linear or not (isinstance(model, str) or _takes_gaps(model))
+        self.standardises = self.linear or not (isinstance(model, str) or input_tags(model).allow_nan)
         self._y, self._related = target_of(table), related_rows(table)
         rows = len(self._y)
         folds, repeats = (3, 1) if rows >= 6_000 else (4, 1) if rows >= 2_500 else (5, 1) if rows >= 1_200 else (4, 3)
@@ -181,10 +180,6 @@ class Judge:
 def _is_trees(estimator: Any) -> bool:
     final = estimator.steps[-1][1] if hasattr(estimator, "steps") else estimator
     return hasattr(type(final), "feature_importances_") or "max_depth" in final.get_params()
-
-
-def _takes_gaps(estimator: Any) -> bool:
-    return hasattr(estimator, "__sklearn_tags__") and get_tags(estimator).input_tags.allow_nan
 
 
 def _pooled(predictions: Sequence[Predictions]) -> Predictions:

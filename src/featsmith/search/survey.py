@@ -8,7 +8,6 @@ from itertools import combinations
 import numpy as np
 import polars as pl
 from scipy.special import expit
-from sklearn.base import clone
 
 from featsmith.backends.statistics import Floats
 from featsmith.learn.folds import FOLD
@@ -197,7 +196,7 @@ class Survey:
 
     def outputs_of(self, step: Step) -> dict[Variable, Floats]:
         """The training values of a step's features, without confirming it."""
-        idea = Idea(clone(step), "")
+        idea = Idea(step, "")
         branch = self.draft.whole.extended([idea])
         columns = branch.columns([idea])
         values = branch.training(columns)
