@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -73,6 +74,15 @@ def test_cross_fitting_respects_groups_and_resampling(run, shops):
     recipe.save("mine.json")
     assert run("apply mine.json visits.csv -o out.parquet").code == 0
     assert_frame_equal(pl.read_parquet("out.parquet"), recipe.transform(table))
+
+
+def test_cross_fitting_takes_single_precision_that_was_saved_as_text(run, shops):
+    table = shops.select("shop", "sold", weight=pl.Series(np.linspace(18, 80, len(shops), dtype=np.float32)))
+    table.write_csv("weights.csv")
+    recipe = fs.Recipe([fs.TargetEncode("shop"), fs.Log("weight"), fs.Scale()]).fit(table, "sold")
+    recipe.save("mine.json")
+    assert run("apply mine.json weights.csv -o out.parquet").code == 0
+    assert_frame_equal(pl.read_parquet("out.parquet"), recipe.transform(table), abs_tol=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -98,8 +99,13 @@ def _training_features(path: Path, saved: FittedRecipe, table: Table, keep: list
 
 
 def _alike(saved: pl.DataFrame, refitted: pl.DataFrame) -> bool:
-    """Equal but for rounding, as sums come out differently on another number of cores."""
+    """Equal but for rounding: sums differ by the number of cores, and single precision does not survive as text."""
+
+    def close(a: pl.Series, b: pl.Series) -> bool:
+        # A centred column has values near 0, whose errors are as large as those of its typical ones.
+        typical: Any = a.abs().mean() or 0
+        return np.allclose(a, b, rtol=1e-6, atol=1e-9 + 1e-6 * typical, equal_nan=True)
+
     return saved.schema == refitted.schema and all(
-        np.allclose(a, b, rtol=1e-6, atol=1e-9, equal_nan=True) if a.dtype.is_float() else a.equals(b)
-        for a, b in zip(saved, refitted, strict=True)
+        close(a, b) if a.dtype.is_float() else a.equals(b) for a, b in zip(saved, refitted, strict=True)
     )
