@@ -33,7 +33,7 @@ def by_definition(points, values, queries, k):
     return means
 
 
-@pytest.mark.parametrize("columns", [1, 2, 8])
+@pytest.mark.parametrize("columns", [1, 2, 8, 30])
 @pytest.mark.parametrize("scale", [True, False])
 def test_regression_equals_scikit_learn(columns, scale):
     random = np.random.default_rng(columns)
@@ -196,3 +196,33 @@ def test_weights_and_ranks_agree_with_neighbours_on_columns_prepared_by_hand():
     found = fs.NeighbourTarget(k=4, ranks=True, weights=[1, 0.3]).fit(X, y).transform(new)[:, -1]
 
     np.testing.assert_allclose(found, KNeighborsRegressor(4).fit(prepared(X), y).predict(prepared(new)), atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_many_columns_give_the_same_values_by_floors_as_by_boxes(seed, monkeypatch):
+    random = np.random.default_rng(seed)
+    rows, columns = random.choice([5, 40, 900]), random.choice([17, 60])
+    points = random.integers(0, 3, (rows, columns)) * 1.0 if seed % 2 else random.normal(size=(rows, columns))
+    # Distances that single precision cannot tell apart, cannot hold, or rounds to 0.
+    points[random.random(rows) < 0.3] += random.choice([0, 1e7, 1e40])
+    points *= random.choice([1, 1, 1e-25])
+    queries = np.vstack([points[:40], points[-40:] * (1 + 1e-9), np.full((1, columns), 1e200)])
+    y = random.normal(size=rows)
+
+    def with_gaps(values):
+        return frame(np.where(np.random.default_rng(0).random(values.shape) < 0.3, np.nan, values))
+
+    def features():
+        means = fs.NeighbourTarget(k=[1, 7], scale=False)
+        fills = fs.KnnImpute(scale=False).fit(with_gaps(points))
+        one = [fills.transform_one(row) for row in with_gaps(queries).head(5).iter_rows(named=True)]
+        return (
+            means.fit_transform(frame(points), y).rows(),
+            means.transform(frame(queries)).rows(),
+            fills.transform(with_gaps(queries)).rows(),
+            one,
+        )
+
+    by_floors = features()
+    monkeypatch.setattr("featsmith.backends.kernels.neighbours._MOST_AXES_FOR_BOXES", 1000)
+    assert by_floors == features()

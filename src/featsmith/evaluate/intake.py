@@ -13,7 +13,6 @@ from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
 from featsmith.errors import FeatsmithError, FeatsmithWarning
-from featsmith.learn.process_wide import recording
 from featsmith.learn.splits import Splits, repeated_rows, target_of
 from featsmith.learn.training import TrainingTable
 from featsmith.phrases import count, listed
@@ -21,6 +20,7 @@ from featsmith.recipe import Recipe
 from featsmith.table import frames
 from featsmith.table.headers import check_named
 from featsmith.table.infer import remembered
+from featsmith.table.process_wide import recording
 
 # A smaller share of repeated rows is not worth a note.
 _FEW_REPEATS = 0.005

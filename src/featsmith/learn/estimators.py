@@ -10,9 +10,9 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression, Ridge, RidgeCV
 
 from featsmith.backends.statistics import Floats
-from featsmith.learn.blas import one_blas_thread
-from featsmith.learn.process_wide import quietly
 from featsmith.learn.splits import Positions, deal
+from featsmith.table.blas import one_blas_thread
+from featsmith.table.process_wide import quietly
 
 # Below this many cells, starting threads costs more than they save.
 _CELLS_FOR_THREADS = 1_000_000

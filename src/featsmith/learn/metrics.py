@@ -16,7 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from featsmith.backends.statistics import Floats
 from featsmith.errors import FeatsmithError, suggest
 from featsmith.fitted.file import Target
-from featsmith.learn.process_wide import quietly
+from featsmith.table.process_wide import quietly
 
 
 @dataclass(frozen=True)

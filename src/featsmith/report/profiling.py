@@ -15,7 +15,6 @@ from featsmith.errors import FeatsmithError
 from featsmith.evaluate.evidence import Leak
 from featsmith.evaluate.leaks import find_leaks
 from featsmith.fitted.file import Task
-from featsmith.learn.process_wide import quietly
 from featsmith.learn.training import GROUP, TARGET, TrainingTable, training_table
 from featsmith.phrases import count, listed
 from featsmith.progress import announce
@@ -26,6 +25,7 @@ from featsmith.report.relation import Outcome, Subject
 from featsmith.table import frames
 from featsmith.table.headers import as_names, check_named
 from featsmith.table.infer import Declared, remembered
+from featsmith.table.process_wide import quietly
 from featsmith.table.read import read_table
 from featsmith.table.reasons import reason
 from featsmith.table.schema import Field, Variable

@@ -14,11 +14,11 @@ from featsmith.backends.statistics import Floats
 from featsmith.errors import FeatsmithError
 from featsmith.formula.kernel_operations import MOST_COMPONENTS, MOST_WORDS, TEXT_STATS
 from featsmith.formula.nodes import call
-from featsmith.learn.blas import one_blas_thread
 from featsmith.learn.changes import Change, Feature, Retire
 from featsmith.learn.context import FitContext
 from featsmith.learn.step import Step
 from featsmith.steps import checks
+from featsmith.table.blas import one_blas_thread
 from featsmith.table.schema import CATEGORICAL, STRINGS, Variable
 
 _ROWS_FOR_PHRASES = 1_000

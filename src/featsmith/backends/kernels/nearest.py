@@ -122,14 +122,17 @@ def tree_means(
     means: Floats,
     ks: Integers,
     queries: Floats,
+    floors: Floats,
     out: Floats,
 ) -> None:
     """For each query (a row) and each of `ks`, each row of `means` averaged over the k nearest rows.
 
     All points within a guessed radius are gathered, and the guess grows until they hold enough rows. It starts from
-    the last query's radius, so queries are best given in spatial order.
+    the last query's radius, so queries are best given in spatial order. `floors` is empty, or has each query's least
+    distance to each leaf, which then takes the place of the boxes.
     """
     axes, room = len(factors), len(point_rows) + 1
+    boxed = 0 if len(floors) else axes
     distances, spare = np.empty(room), np.empty(room)
     rows, spare_rows, found = np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room, np.int64)
     to_leaf, to_point = np.empty(FAN), np.empty(FAN)
@@ -142,12 +145,12 @@ def tree_means(
             for entry in range(len(out[query])):
                 out[query, entry] = out[query - 1, entry]
             continue
-        bound, growth = min(guess, _FARTHEST), 1.0
+        bound, growth = min(floors[query].min() * slack if len(floors) else guess, _FARTHEST), 1.0
         while True:
             size, beyond = np.uint64(0), _FARTHEST
             for branch in range(len(branch_boxes)):
                 to_branch = 0.0
-                for axis in range(axes):
+                for axis in range(boxed):
                     at = queries[query, axis]
                     gap = max(branch_boxes[branch, axis, 0] - at, at - branch_boxes[branch, axis, 1], 0.0)
                     to_branch += (gap * factors[axis]) ** 2
@@ -155,8 +158,8 @@ def tree_means(
                     beyond = min(beyond, to_branch)
                     continue
                 for lane in range(FAN):
-                    to_leaf[lane] = 0.0
-                for axis in range(axes):
+                    to_leaf[lane] = 0.0 if boxed else floors[query, min(branch * FAN + lane, len(leaves) - 1)]
+                for axis in range(boxed):
                     at, factor = queries[query, axis], factors[axis]
                     for lane in range(FAN):
                         gap = max(leaf_boxes[branch, axis, 0, lane] - at, at - leaf_boxes[branch, axis, 1, lane], 0.0)
@@ -197,12 +200,19 @@ def tree_means(
 
 @compiled
 def fill_gaps(
-    leaves: Floats, boxes: Floats, factors: Floats, k: int, wanted: Integers, queries: Floats, out: Floats
+    leaves: Floats,
+    boxes: Floats,
+    factors: Floats,
+    k: int,
+    wanted: Integers,
+    queries: Floats,
+    floors: Floats,
+    out: Floats,
 ) -> None:
     """Fill each NaN of `out` (a column per `wanted` axis) from the k donors in `leaves` that are nearest to its query.
 
     Distance is the mean square over the axes that both have. For each axis and leaf, `boxes` holds a low and a high
-    end, which are infinite where a donor has a gap, and 1 if any donor has a value.
+    end, which are infinite where a donor has a gap, and 1 if any donor has a value. `floors` is as in `tree_means`.
     """
     total = len(leaves) * FAN
     to_leaf, most_shared = np.empty(len(leaves)), np.empty(len(leaves))
@@ -213,7 +223,7 @@ def fill_gaps(
     for query in range(len(queries)):
         for leaf in range(len(leaves)):
             to_leaf[leaf], most_shared[leaf], measured_for[leaf] = 0.0, 0.0, -1
-        for axis in range(len(factors)):
+        for axis in range(0 if len(floors) else len(factors)):
             at, factor = queries[query, axis], factors[axis]
             if at == at:
                 for leaf in range(len(leaves)):
@@ -221,7 +231,7 @@ def fill_gaps(
                     most_shared[leaf] += boxes[axis, 2, leaf]
         for leaf in range(len(leaves)):
             # NaN where no axis is shared, which no comparison lets through.
-            to_leaf[leaf] = min(to_leaf[leaf], _FARTHEST) / most_shared[leaf]
+            to_leaf[leaf] = floors[query, leaf] if len(floors) else min(to_leaf[leaf], _FARTHEST) / most_shared[leaf]
         for place in range(len(wanted)):
             if out[query, place] == out[query, place]:
                 continue
@@ -260,6 +270,8 @@ def fill_gaps(
                 places = min(k, count)
                 bound = _kth(distances, rows, count, places, spare, spare_rows)
                 count = _keep_within(distances, rows, found, count, bound)
-                for index in range(count):
-                    values[index], found[index] = leaves[found[index] // FAN, gap, found[index] % FAN], index
-                out[query, place] = _mean(distances, rows, found, count, bound, places, values)
+                # By position, since the order of the visits may turn on how a floor was rounded.
+                for index, entry in enumerate(np.argsort(found[:count])):
+                    values[index], spare[index] = leaves[found[entry] // FAN, gap, found[entry] % FAN], distances[entry]
+                    spare_rows[index] = index
+                out[query, place] = _mean(spare, rows, spare_rows, count, bound, places, values)

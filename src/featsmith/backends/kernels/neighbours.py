@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from featsmith.backends.kernels.floors import Floors
 from featsmith.backends.kernels.nearest import FAN, Floats, fill_gaps, spatial_order, tree_means
 
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 _QUERIES_PER_TASK = 4096
 _DONOR_CELLS_PER_TASK = 20_000_000
+_MOST_AXES_FOR_BOXES = 11
+_QUERIES_PER_PRODUCT = 96
 
 
 def _matrix(columns: Sequence[pl.Series]) -> Floats:
@@ -40,6 +43,28 @@ def _in_blocks(values: NDArray[Any]) -> NDArray[Any]:
     return padded.reshape(*values.shape[:-1], blocks, FAN)
 
 
+def _floors_of(leaves: Floats, factors: Floats, gaps: bool) -> Floors | None:
+    return Floors(leaves, factors, gaps) if len(factors) > _MOST_AXES_FOR_BOXES else None
+
+
+def _with_floors(queries: Floats, out: Floats, floors: Floors | None) -> Iterator[tuple[Floats, Floats, Floats]]:
+    """The last arguments of a search, for as many queries at a time as suits it."""
+    if floors is None:
+        yield queries, np.empty((0, 0)), out
+        return
+    for start in range(0, len(queries), _QUERIES_PER_PRODUCT):
+        some = slice(start, start + _QUERIES_PER_PRODUCT)
+        yield queries[some], floors(queries[some]), out[some]
+
+
+def _share_out(work: Callable[[Any], None], tasks: Sequence[Any]) -> None:
+    from featsmith.table.blas import one_blas_thread
+    from featsmith.table.workers import in_threads
+
+    with one_blas_thread():
+        in_threads(work, tasks)
+
+
 class _Tree:
     """Points that are in spatial order, as leaves of FAN points and branches of FAN leaves, each with its box."""
 
@@ -58,12 +83,14 @@ class _Tree:
         # Fresh copies in one layout, so that one compiled version serves every call.
         self._arrays = [np.array(array, order="C") for array in arrays]
         self._width = len(ks) * len(means)
+        self._floors = _floors_of(self._arrays[0], factors, gaps=False)
 
     def means(self, queries: Floats) -> Floats:
         """A row of results for each row of `queries`."""
         out = np.empty((len(queries), self._width))
         leaves, leaf_boxes, branch_boxes, factors, rows, means, ks = self._arrays
-        tree_means(leaves, leaf_boxes, branch_boxes, factors, rows, means, ks, queries, out)
+        for some, floors, part in _with_floors(queries, out, self._floors):
+            tree_means(leaves, leaf_boxes, branch_boxes, factors, rows, means, ks, some, floors, part)
         return out
 
 
@@ -99,8 +126,6 @@ class NeighbourMeans:
 
     def _search(self, trees: Sequence[_Tree | None], which: Floats, queries: Floats) -> pl.Series:
         """Each query (a column of `queries`) in the tree at its position `which`."""
-        from featsmith.table.workers import in_threads
-
         complete = np.flatnonzero(~np.isnan(queries).any(axis=0))
         order = complete[spatial_order(queries.take(complete, axis=1), self._factors)]
         tasks = []
@@ -114,7 +139,7 @@ class NeighbourMeans:
             tree, part = task
             table[part] = tree.means(np.ascontiguousarray(queries.take(part, axis=1).T))
 
-        in_threads(run, tasks)
+        _share_out(run, tasks)
         return _vector(table)
 
 
@@ -147,19 +172,18 @@ class FillFromNeighbours:
         return _finite_or_none(self._filled(np.array([values], float))[0]) if None in kept else kept
 
     def batch(self, *columns: pl.Series) -> pl.Series:
-        from featsmith.table.workers import in_threads
-
         queries = _matrix(columns).T
         table = queries[:, self._wanted]
         gappy = np.flatnonzero(np.isnan(table).any(axis=1))
         if not len(gappy):
             return _vector(table)
-        parts = np.array_split(gappy, min(len(gappy), len(gappy) * self._donors.size // _DONOR_CELLS_PER_TASK) + 1)
+        step = max(_DONOR_CELLS_PER_TASK // self._donors.size, _QUERIES_PER_PRODUCT)
+        parts = [gappy[start : start + step] for start in range(0, len(gappy), step)]
 
         def run(part: Any) -> None:
             table[part] = self._filled(np.ascontiguousarray(queries[part]))
 
-        in_threads(run, parts)
+        _share_out(run, parts)
         return _vector(table)
 
     @cached_property
@@ -172,6 +196,10 @@ class FillFromNeighbours:
         # The copies that fill up a leaf must not count as donors.
         leaves[:, np.diff(blocks, prepend=-1) == 0] = np.nan
         return np.ascontiguousarray(leaves.swapaxes(0, 1)), np.ascontiguousarray(boxes)
+
+    @cached_property
+    def _floors(self) -> Floors | None:
+        return _floors_of(self._leaves_and_boxes[0], self._factors, gaps=True)
 
     def _groups(self) -> Iterator[Any]:
         """Donors that have the same gaps, in spatial order, and then the rest. A gap opens up its leaf's box."""
@@ -186,5 +214,6 @@ class FillFromNeighbours:
     def _filled(self, queries: Floats) -> Floats:
         out = queries.take(self._wanted, axis=1)
         leaves, boxes = self._leaves_and_boxes
-        fill_gaps(leaves, boxes, self._factors, self._k, self._wanted, queries, out)
+        for some, floors, part in _with_floors(queries, out, self._floors):
+            fill_gaps(leaves, boxes, self._factors, self._k, self._wanted, some, floors, part)
         return out

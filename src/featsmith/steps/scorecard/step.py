@@ -9,7 +9,6 @@ import numpy as np
 from featsmith.errors import FeatsmithError
 from featsmith.formula.functions import weighted_sum
 from featsmith.formula.nodes import Constant, Formula, call
-from featsmith.learn.blas import one_blas_thread
 from featsmith.learn.changes import Feature
 from featsmith.learn.context import FitContext
 from featsmith.learn.folds import FOLD
@@ -21,6 +20,7 @@ from featsmith.steps.scorecard.model import Solution, Term, build_terms, fit_ter
 from featsmith.steps.scorecard.solver import Link
 from featsmith.steps.scorecard.terms import Source, by_fold
 from featsmith.steps.unencoded import unencoded
+from featsmith.table.blas import one_blas_thread
 from featsmith.table.schema import CATEGORICAL, NUMERIC, STRINGS, Variable
 
 MOST_ROWS = 200_000

@@ -5,7 +5,7 @@ from functools import cache
 
 from threadpoolctl import ThreadpoolController
 
-from featsmith.learn.process_wide import shared
+from featsmith.table.process_wide import shared
 
 _libraries = cache(ThreadpoolController)
 

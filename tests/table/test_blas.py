@@ -1,6 +1,6 @@
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from featsmith.learn.blas import one_blas_thread
+from featsmith.table.blas import one_blas_thread
 
 
 def blas_threads():

@@ -6,8 +6,8 @@ import polars as pl
 from sklearn.exceptions import ConvergenceWarning
 
 import featsmith as fs
-from featsmith.learn.process_wide import quietly, recording
 from featsmith.steps import time
+from featsmith.table.process_wide import quietly, recording
 
 
 def as_sklearn(message):
