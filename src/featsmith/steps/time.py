@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import KW_ONLY
 from datetime import date
+from functools import cache
 from numbers import Real
 from typing import Any, Literal
 from zoneinfo import available_timezones
@@ -201,9 +202,10 @@ class Holidays(_ZonedStep):
     def learn(self, columns: list[Variable], context: FitContext) -> Iterator[Change]:
         clocks = wall_clocks(columns, self.timezone, context)
         spans = context.rows.summarise([_part(clock, "year") for clock in clocks], "min", "max").T.tolist()
+        known_holidays = cache(lambda wanted: _known_holidays(self._calendar(), wanted))
         for column, clock, span in zip(columns, clocks, spans, strict=True):
             first, last = (1970, 2070) if math.isnan(span[0]) else map(int, span)
-            years, days = _known_holidays(self._calendar(), range(first - _YEARS_AROUND, last + _YEARS_AROUND + 1))
+            years, days = known_holidays(range(first - _YEARS_AROUND, last + _YEARS_AROUND + 1))
             if not days or last < years[0] or first > years[-1]:
                 raise FeatsmithError(
                     f"Column {column.name!r} runs from {first} to {last}, and the holidays of {self.country!r} are not "

@@ -10,6 +10,7 @@ from featsmith.table import dates
 from featsmith.table.schema import Field
 from featsmith.table.spelling import MISSING_MARKS, TWO_READINGS, bare_number, group_marks
 from featsmith.table.values import as_text
+from featsmith.table.workers import LONG
 
 _SAMPLE = 1_000
 # Even steps could fall in with a period of the rows.
@@ -41,7 +42,9 @@ def spread(series: pl.Series) -> pl.Series:
 
 
 def streamed(series: pl.Series, result: pl.Expr) -> pl.Series:
-    """An expression of `pl.first()`, on all cores."""
+    """An expression of `pl.first()`, on all cores if that is worth the half a millisecond that it takes to start."""
+    if len(series) < LONG:
+        return series.to_frame().select(result).to_series()
     return series.to_frame().lazy().select(result).collect(engine="streaming").to_series()
 
 

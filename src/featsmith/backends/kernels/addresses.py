@@ -73,11 +73,11 @@ class IpFacts:
         return facts[bisect_right(starts, parsed[1]) - 1]
 
     def batch(self, column: pl.Series) -> pl.Series:
-        from featsmith.backends.kernels.batches import per_distinct
+        from featsmith.backends.kernels.batches import FEW, in_pieces, row_by_row
 
-        return per_distinct(column, self._of_distinct)
+        return row_by_row(column, self.one, len(_UNKNOWN)) if len(column) <= FEW else in_pieces(column, self._of_piece)
 
-    def _of_distinct(self, strings: pl.Series) -> pl.Series:
+    def _of_piece(self, strings: pl.Series) -> pl.Series:
         import numpy as np
 
         from featsmith.backends.kernels.batches import as_vector
@@ -108,11 +108,16 @@ class IpSubnet:
         return ".".join(map(str, parsed[1].to_bytes(4)[: self._bits // 8])) + self._ipv4_ending
 
     def batch(self, column: pl.Series) -> pl.Series:
-        from featsmith.backends.kernels.batches import per_distinct
+        from featsmith.backends.kernels.batches import FEW, in_pieces
 
-        return per_distinct(column, self._of_distinct)
+        return self._row_by_row(column) if len(column) <= FEW else in_pieces(column, self._of_piece)
 
-    def _of_distinct(self, strings: pl.Series) -> pl.Series:
+    def _row_by_row(self, strings: pl.Series) -> pl.Series:
+        import polars as pl
+
+        return pl.Series(list(map(self.one, strings.to_list())), dtype=pl.String)
+
+    def _of_piece(self, strings: pl.Series) -> pl.Series:
         import polars as pl
 
         if self._version == 4:
@@ -121,4 +126,4 @@ class IpSubnet:
         else:
             subnets = strings.clear(len(strings))
         others = strings.str.contains(":" if self._version == 6 else "(?i):ffff:").arg_true()
-        return subnets.scatter(others, pl.Series([self.one(text) for text in strings.gather(others)], dtype=pl.String))
+        return subnets.scatter(others, self._row_by_row(strings.gather(others)))

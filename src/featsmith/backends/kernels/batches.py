@@ -1,12 +1,14 @@
 """What the kernels' `batch` methods share. Only they import this, so one record never pays for Polars."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
 from typing import cast
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
+
+FEW = 200
 
 _BYTES_PER_PIECE = 2_000_000
 
@@ -18,16 +20,20 @@ def as_vector(entries: Iterable[NDArray[np.float64] | pl.Series], gaps: bool = F
     ).to_struct()
 
 
-def per_distinct(column: pl.Series, compute: Callable[[pl.Series], pl.Series], whole: bool = False) -> pl.Series:
-    """`compute` for every row, with the missing value as the empty string.
+def in_pieces(column: pl.Series, compute: Callable[[pl.Series], pl.Series]) -> pl.Series:
+    """`compute` for a few megabytes at a time, with the missing value as the empty string."""
+    strings = without_gaps(column)
+    return pl.concat([compute(strings[part]) for part in pieces(strings)])
 
-    It is spared repeats, and gets a few megabytes at a time unless it asks for the `whole`.
-    """
-    strings = column.cast(pl.String).fill_null("")
-    direct = seldom_repeat(strings)
-    given = strings if direct else strings.unique()
-    results = compute(given) if whole else pl.concat([compute(given[part]) for part in pieces(given)])
-    return results if direct else results.rechunk().gather(strings.cast(pl.Enum(given)).to_physical())
+
+def without_gaps(column: pl.Series) -> pl.Series:
+    strings = column.cast(pl.String)
+    return strings.fill_null("") if strings.has_nulls() else strings
+
+
+def row_by_row(column: pl.Series, one: Callable[[str | None], Sequence[float | None]], width: int) -> pl.Series:
+    """A vector from a kernel's `one`, which for up to FEW strings is done sooner than any query."""
+    return as_vector(np.array(list(map(one, column.to_list())), float).reshape(-1, width).T, gaps=True)
 
 
 def seldom_repeat(strings: pl.Series) -> bool:

@@ -36,11 +36,13 @@ class TextStats:
         return [length, len(classes.split()), *(classes.count(kind) / (length or 1) for kind in _SHARES)]
 
     def batch(self, column: pl.Series) -> pl.Series:
-        from featsmith.backends.kernels.batches import per_distinct
+        from featsmith.backends.kernels.batches import FEW, in_pieces, row_by_row
 
-        return per_distinct(column, self._of_distinct)
+        return (
+            row_by_row(column, self.one, 2 + len(_SHARES)) if len(column) <= FEW else in_pieces(column, self._of_piece)
+        )
 
-    def _of_distinct(self, strings: pl.Series) -> pl.Series:
+    def _of_piece(self, strings: pl.Series) -> pl.Series:
         import numpy as np
 
         from featsmith.backends.kernels.batches import as_vector

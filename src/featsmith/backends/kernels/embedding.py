@@ -73,11 +73,11 @@ class Embedding:
         return (weights @ self._loadings[columns] / ((weights @ weights) ** 0.5 or 1.0)).tolist()
 
     def batch(self, column: pl.Series) -> pl.Series:
-        from featsmith.backends.kernels.batches import per_distinct
+        from featsmith.backends.kernels.batches import in_pieces
 
-        return per_distinct(column, self._of_distinct)
+        return in_pieces(column, self._of_piece)
 
-    def _of_distinct(self, strings: pl.Series) -> pl.Series:
+    def _of_piece(self, strings: pl.Series) -> pl.Series:
         from featsmith.backends.kernels.batches import as_vector
 
         counts, _ = gram_counts(strings.to_list(), self._columns)

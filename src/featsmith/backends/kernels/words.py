@@ -41,16 +41,12 @@ class WordCounts:
         return vector
 
     def batch(self, column: pl.Series) -> pl.Series:
-        from featsmith.backends.kernels.batches import per_distinct
-
-        return per_distinct(column, self._of_distinct, whole=True)
-
-    def _of_distinct(self, strings: pl.Series) -> pl.Series:
         import numpy as np
 
-        from featsmith.backends.kernels.batches import as_vector
+        from featsmith.backends.kernels.batches import as_vector, without_gaps
         from featsmith.backends.kernels.tokens import Tally, tally_words
 
+        strings = without_gaps(column)
         # Words outside the vocabulary take the position after its end, which has no weight and no place.
         size = len(self._positions)
         idf, places = np.array([*self._idf, 0.0]), np.array([self._places.get(p, -1) for p in range(size + 1)])

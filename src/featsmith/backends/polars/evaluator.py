@@ -1,19 +1,34 @@
 """One formula's value for some rows that are held in memory."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from threading import Lock
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from featsmith.backends.kernels import build_kernel
+from featsmith.backends.kernels import Kernel, build_kernel
+from featsmith.backends.kernels.batches import seldom_repeat
 from featsmith.backends.polars import tables
 from featsmith.backends.polars.operations import OPERATIONS, UFUNCS, apply, odd_extension, watching_for_infinities
-from featsmith.backends.polars.values import Coded, Value, coded, column_of_numbers, is_numeric, kept, numbers, series
+from featsmith.backends.polars.times import Calendar
+from featsmith.backends.polars.values import (
+    Coded,
+    Value,
+    coded,
+    column_of_numbers,
+    gathered,
+    is_numeric,
+    kept,
+    numbers,
+    series,
+    with_gap,
+)
 from featsmith.backends.statistics import Floats
 from featsmith.formula.nodes import Call, Column, Constant, Formula
-from featsmith.table.workers import LARGE
+from featsmith.table.convert import FEW
+from featsmith.table.workers import LARGE, take
 
 _TABLES: dict[str, Any] = {
     "lookup": tables.Lookup, "is_in": tables.IsIn, "bucket": tables.Bucket, "interpolate": tables.Interpolate,
@@ -39,8 +54,8 @@ class Evaluator:
         self.cells = cells
         self.rows = rows
         self.prepared = prepared
-        self._positions: dict[tuple[Any, ...], Any] = {}
-        self._locks: dict[str, Lock] = defaultdict(Lock)
+        self._derived: dict[tuple[str, Any], Any] = {}
+        self._locks: dict[Any, Lock] = defaultdict(Lock)
 
     def value(self, formula: Formula) -> Any:
         """The value of a formula whose columns have been computed."""
@@ -97,6 +112,8 @@ class Evaluator:
         if op == "lookup":
             return self._prepare(node)(*[self.coded(argument, shared) for argument in node.args])
         args = [self._evaluate(argument, shared) for argument in node.args]
+        if op == "date_part":
+            return self._shared(first, Calendar, args[0]).part(**node.params)
         if op in OPERATIONS:
             if op == "coalesce" and type(first) is Column and not is_numeric(args[0]):
                 args[0] = self.cells[first.id].coded or args[0]
@@ -110,13 +127,30 @@ class Evaluator:
             return prepared(column_of_numbers(args[0], self.rows))
         if op == "bucket":
             # Buckets of one column with the same edges, such as a spline's coefficients, search once.
-            if type(first) is not Column:
-                return prepared(prepared.positions(column_of_numbers(args[0], self.rows)))
-            if (key := (first.id, *prepared.cuts)) not in self._positions:
-                self._positions[key] = prepared.positions(column_of_numbers(args[0], self.rows))
-            return prepared(self._positions[key])
-        result = prepared.batch(*[series(a, self.rows, pl.Float64() if is_numeric(a) else None) for a in args])
-        return result.struct.unnest().get_columns() if result.dtype == pl.Struct else result
+            return prepared(self._shared(first, prepared.positions, args[0], self.rows, key=prepared.cuts))
+        if len(args) == 1 and not is_numeric(args[0]) and (strings := self._repeating(first, args[0])) is not None:
+            return _for_each_level(prepared, strings)
+        return _unnested(prepared.batch(*[series(a, self.rows, pl.Float64() if is_numeric(a) else None) for a in args]))
+
+    def _shared(self, source: Formula, derive: Callable[..., Any], *args: Any, key: Any = None) -> Any:
+        """What several operations derive from one column is worked out once."""
+        if type(source) is not Column:
+            return derive(*args)
+        if (entry := (source.id, key or derive)) not in self._derived:
+            with self._locks[entry]:
+                if entry not in self._derived:
+                    self._derived[entry] = derive(*args)
+        return self._derived[entry]
+
+    def _repeating(self, source: Formula, value: Any) -> Coded | None:
+        """Strings as codes, if that leaves a kernel less to do."""
+        is_column = type(source) is Column
+        known = (self.cells[source.id].coded if is_column else None) or value  # type: ignore[union-attr]
+        if isinstance(known, pl.Series):
+            if self.rows <= FEW or (known.dtype == pl.String and self._shared(source, seldom_repeat, known)):
+                return None
+            known = self.coded(source) if is_column else coded(known, self.rows)
+        return known if len(known.levels) < self.rows else None
 
     def _prepare(self, node: Call) -> Any:
         if self.prepared is not None and id(node) in self.prepared:
@@ -125,6 +159,18 @@ class Evaluator:
         if self.prepared is not None:
             self.prepared[id(node)] = prepared
         return prepared
+
+
+def _unnested(result: pl.Series) -> Value:
+    return result.struct.unnest().get_columns() if result.dtype == pl.Struct else result
+
+
+def _for_each_level(kernel: Kernel, strings: Coded) -> Value:
+    results = kernel.batch(with_gap(pl.Series(strings.levels)))
+    if results.dtype == pl.Struct:
+        return gathered(results.struct.unnest(), strings.codes).get_columns()
+    found = coded(results, len(results))
+    return Coded(take(found.codes, strings.codes), found.levels)
 
 
 def _repeated(formula: Formula) -> dict[int, Any]:

@@ -190,6 +190,8 @@ def _filled(value: Value, fill: Value) -> Any:
     if is_numeric(value) and is_numeric(fill):
         floats = numbers(value)
         return _chosen(np.isnan(floats), numbers(fill), floats)
+    if isinstance(value, pl.Series) and isinstance(fill, Coded) and not is_numeric(fill) and _is_constant(fill):
+        return value.cast(pl.String).fill_null(fill.levels[0])
     return _through_polars(pl.coalesce, value, fill)
 
 
@@ -246,7 +248,6 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
     "coalesce": _coalesce,
     "where": _where,
     "wall_clock": times.wall_clock,
-    "date_part": times.date_part,
     "epoch_seconds": lambda moment: apply(np.divide, numbers(moment.dt.epoch("us")), 1e6),
     "pick": lambda vector, index: vector[index] if isinstance(vector, list) else vector.struct[index],
 }

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from featsmith.backends.polars.operations import apply
-from featsmith.backends.polars.values import Bools, Coded, Flags, Positions, Value, coded, numbers
+from featsmith.backends.polars.values import Coded, Flags, Positions, Value, coded, column_of_numbers, numbers
 from featsmith.backends.statistics import Floats
 from featsmith.formula.nodes import Scalar, plain
 from featsmith.table.convert import FEW
@@ -124,7 +124,7 @@ class IsIn:
         """Strings must be coded."""
         if not (isinstance(value, Coded) and isinstance(value.levels, pl.Series)):
             floats, listed = numbers(value), [item for item in self._values if isinstance(item, int | float)]
-            found: Bools = np.equal(floats, listed[0]) if len(listed) == 1 else np.isin(floats, listed)
+            found = _among(floats, listed)
             return Flags(found | np.isnan(floats) if None in self._values else found)
         texts, missing = [item for item in self._values if isinstance(item, str)], len(value.levels)
         if missing <= 100_000:
@@ -137,6 +137,15 @@ class IsIn:
         members = np.zeros(missing + 2, bool)
         members[codes] = True
         return Flags(take(members, value.codes))
+
+
+def _among(floats: Any, listed: list[float]) -> Any:
+    if len(listed) == 1:
+        return np.equal(floats, listed[0])
+    if len(listed) <= _EDGES_TO_COMPARE or not np.ndim(floats):
+        return np.isin(floats, listed)
+    # NumPy would sort the column.
+    return pl.Series(floats).is_in(pl.Series(listed, dtype=pl.Float64).implode()).to_numpy()
 
 
 def search(edges: Any, values: Any, side: Any) -> Positions:
@@ -160,7 +169,8 @@ class Bucket:
         # The same for buckets whose rows have the same positions.
         self.cuts = (self._edges.tobytes(), closed, self._results.entries.dtype)
 
-    def positions(self, floats: Floats) -> Positions:
+    def positions(self, value: Value, rows: int) -> Positions:
+        floats = column_of_numbers(value, rows)
         positions = search(self._edges, floats, self._side)
         missing = np.isnan(floats)
         if missing.any():

@@ -7,7 +7,8 @@ needs another form, and a constant number is a float.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from itertools import count, repeat
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 import polars as pl
@@ -21,6 +22,10 @@ from featsmith.table.workers import LARGE, LONG, empty, take
 
 Bools = NDArray[np.bool_]
 Positions = NDArray[np.integer[Any]]
+
+_Table = TypeVar("_Table", pl.Series, pl.DataFrame)
+
+_MOST_TO_FIND_IN_PYTHON = 5_000
 
 
 class Flags(NamedTuple):
@@ -47,15 +52,16 @@ class Coded:
             found = self.levels.searchsorted(wanted)
             return np.where(np.append(self.levels, np.nan)[found] == wanted, found, absent)
         assert isinstance(wanted, pl.Series)
-        if absent <= FEW and len(wanted) <= FEW:
-            return np.array([self.code_of.get(level, absent) for level in wanted.to_list()], np.intp)
+        # Polars would index all the levels anew on every call.
+        if len(wanted) <= _MOST_TO_FIND_IN_PYTHON:
+            return np.fromiter(map(self.code_of.get, wanted.to_list(), repeat(absent)), np.intp, len(wanted))
         if absent == 1:
             return np.full(len(wanted), absent)
         return wanted.cast(self.enum, strict=False).to_physical().cast(pl.Int64).fill_null(absent).to_numpy()
 
     @cached_property
     def code_of(self) -> dict[str, int]:
-        return {level: code for code, level in enumerate(plain(self.levels))}
+        return dict(zip(plain(self.levels), count()))
 
     @cached_property
     def enum(self) -> pl.Enum:
@@ -164,13 +170,15 @@ def _coded_strings(strings: pl.Series) -> Coded:
     dtype = strings.dtype
     if isinstance(dtype, pl.Enum):
         return _from_physical(strings, dtype.categories)
-    if len(strings) <= (FEW if dtype == pl.String else 6 * FEW):
+    if len(strings) <= FEW:
         texts = strings.to_list()
         distinct = [text for text in dict.fromkeys(texts) if text is not None]
         code_of = {text: code for code, text in enumerate([*distinct, None])}
         codes = np.fromiter(map(code_of.__getitem__, texts), np.uint16, len(texts))
         return Coded(codes, pl.Series(distinct, dtype=pl.String))
-    if isinstance(dtype, pl.Categorical):
+    if isinstance(dtype, pl.Categorical) and len(strings) < LARGE:
+        strings = strings.cast(pl.String)
+    elif isinstance(dtype, pl.Categorical):
         # Its dictionary may be shared with other columns, and far larger than this one needs.
         levels = strings.unique().drop_nulls()
         held = _from_physical(levels, dtype.categories.to_series())
@@ -191,6 +199,8 @@ def as_coded(encoded: Dictionary) -> Coded:
 
 def _from_physical(encoded: pl.Series, levels: pl.Series) -> Coded:
     codes = encoded.to_physical()
+    if codes.has_nulls() and len(codes) < LARGE:
+        return Coded(_narrowed(np.fmin(codes.to_numpy(), len(levels)), len(levels)), levels)
     if codes.has_nulls():
         codes = codes.cast(pl.UInt32).fill_null(len(levels))
     return Coded(_narrowed(codes.to_numpy(), len(levels)), levels)
@@ -219,14 +229,16 @@ def series(value: Value, rows: int, dtype: pl.DataType | None = None, name: str 
     return result if dtype is None or dtype == result.dtype else result.cast(dtype)
 
 
-def _decoded(value: Coded, levels: pl.Series, dtype: pl.DataType) -> pl.Series:
-    if len(levels) > FEW:
-        entries = levels.cast(dtype, strict=False).extend_constant(None, 1).rechunk()
-    else:
-        texts = [*levels.to_list(), None]
-        if len(value.codes) <= FEW:
-            return pl.Series([texts[code] for code in value.codes.tolist()], dtype=dtype, strict=False)
-        entries = pl.Series(texts, dtype=pl.String).cast(dtype, strict=False)
-    indices = empty(len(value.codes), np.uint32)
-    indices[:] = value.codes
+def with_gap(levels: pl.Series) -> pl.Series:
+    """`levels`, then the missing value."""
+    return pl.concat([levels, levels.clear(1)], rechunk=True)
+
+
+def gathered(entries: _Table, codes: Positions) -> _Table:
+    indices = empty(len(codes), np.uint32)
+    indices[:] = codes
     return entries[pl.Series(indices)]
+
+
+def _decoded(value: Coded, levels: pl.Series, dtype: pl.DataType) -> pl.Series:
+    return gathered(with_gap(levels).cast(dtype, strict=False), value.codes)
