@@ -75,6 +75,14 @@ def measure_step(kinds, step, shape, folder):
     }
 
 
+def warm_up():
+    """The first call of a step may import or compile."""
+    with tempfile.TemporaryDirectory() as folder:
+        for kinds, step in STEPS.values():
+            fs.Recipe([step]).prepare(claims(kinds, SHAPES["small"]).to_pandas(), TARGET)
+        measure_step(*STEPS["Impute"], SHAPES["small"], Path(folder))
+
+
 def measure_job(job, shape, folder):
     return {name: best(work) for name, work in job(shape, folder)}
 
@@ -99,6 +107,7 @@ def main():
     parser.add_argument("--out", type=Path, help="a JSON file for the times")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
+    warm_up()
     wanted = set(options.names or ["steps", *JOBS])
     cases = {name: partial(measure_step, *STEPS[name]) for name in STEPS if wanted & {name, name.split()[0], "steps"}}
     cases |= {name: partial(measure_job, JOBS[name]) for name in JOBS if name in wanted}

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from featsmith.backends.kernels.batches import seldom_repeat
-from featsmith.backends.kernels.embedding import MOST_CHARACTERS, gram_counts, tfidf
+from featsmith.backends.kernels.embedding import MOST_CHARACTERS
 from featsmith.backends.kernels.words import words_of
 from featsmith.backends.statistics import Floats
 from featsmith.errors import FeatsmithError
@@ -18,6 +18,7 @@ from featsmith.learn.changes import Change, Feature, Retire
 from featsmith.learn.context import FitContext
 from featsmith.learn.step import Step
 from featsmith.steps import checks
+from featsmith.steps.methods.gram_weights import gram_counts, tfidf
 from featsmith.table.blas import one_blas_thread
 from featsmith.table.schema import CATEGORICAL, STRINGS, Variable
 
@@ -198,10 +199,9 @@ def _some_distinct(column: Variable, context: FitContext) -> list[str]:
 
 
 def _commonest_grams(texts: list[str]) -> tuple[Any, list[str]]:
-    counts, columns = gram_counts(texts)
-    containing = np.bincount(counts.indices, minlength=len(columns))
+    counts, grams = gram_counts(texts)
+    containing = np.bincount(counts.indices, minlength=len(grams))
     kept = np.argsort(-containing, kind="stable")[:_MOST_GRAMS]
-    grams = list(columns)
     return counts[:, kept], [grams[column] for column in kept]
 
 

@@ -14,6 +14,7 @@ from polars.testing import assert_frame_equal
 
 import featsmith as fs
 from featsmith.backends.kernels import batches, build_kernel
+from featsmith.backends.kernels.embedding import Embedding, grams_of
 from featsmith.backends.kernels.tokens import tally_words
 from featsmith.backends.kernels.words import words_of
 from featsmith.formula.kernel_operations import KERNEL_OPERATIONS
@@ -52,7 +53,11 @@ def recipe():
 
 
 def assert_one_equals_batch(kernel, *columns):
-    found = kernel.batch(*columns).to_list()
+    with pytest.MonkeyPatch.context() as patch:
+        # Few strings are done row by row, which would compare `one` with itself.
+        patch.setattr(batches, "FEW", -1)
+        found = kernel.batch(*columns).to_list()
+    assert kernel.batch(*columns).to_list() == found
     for row, values in zip(found, zip(*columns, strict=True), strict=True):
         expected = kernel.one(*values)
         if isinstance(row, dict):
@@ -99,6 +104,24 @@ def test_pieces_streams_and_threads_change_nothing(recipe, monkeypatch):
     with ThreadPoolExecutor(4) as pool:
         for found in pool.map(recipe.transform, [table] * 4):
             assert_frame_equal(found, expected)
+
+
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical, pl.Enum(STRINGS[:-1])])
+def test_repeated_strings_get_what_each_gets_alone(dtype):
+    fitted, repeats = fs.Recipe(ON_STRINGS).fit(TABLE.select("s")), np.arange(2_000) % len(STRINGS)
+    distinct = pl.DataFrame({"s": pl.Series(STRINGS, dtype=dtype)})
+    assert_frame_equal(fitted.transform(distinct[repeats]), fitted.transform(distinct)[repeats], check_exact=True)
+
+
+def test_the_compiled_embedding_finds_the_grams_of_every_character():
+    characters = [chr(code) for code in [*range(0x3100), 0x1F600, 0x10FFFF]]
+    strings = [f"{each} a{each}b {each * 3}\u0391\u03a3" for each in characters] + ["", "ab" * 6_000]
+    learnt = {gram for text in strings[::3] + strings[-4:] for word in text.lower().split() for gram in grams_of(word)}
+    # An edited file may hold grams that no word has.
+    grams = [*sorted(learnt), "a b", "  a", "b  ", "\ta\t", "ab", "ababa"]
+    kernel = Embedding(grams, RANDOM.uniform(1, 3, len(grams)), RANDOM.normal(size=(2, len(grams))))
+    assert_one_equals_batch(kernel, pl.Series(strings))
+    assert not any(map(str.isspace, map(chr, range(0x3001, 0x110000))))
 
 
 def test_dropped_entries_are_not_stored(recipe, tmp_path):

@@ -102,8 +102,9 @@ def test_sine_and_cosine_by_the_half_angle_are_as_accurate_as_numpys():
     assert np.abs(found.to_numpy()).max() <= 1
 
 
-def test_the_calendar_by_day_equals_polars_row_by_row():
-    micros = pl.Series("t", np.random.default_rng(0).integers(-1e15, 2e15, 80_000)).scatter([3, 9], None)
+@pytest.mark.parametrize(("first", "last"), [(-1e15, 2e15), (-6.2e16, 2.5e17)], ids=["by day", "row by row"])
+def test_the_calendar_equals_that_of_polars(first, last):
+    micros = pl.Series("t", np.random.default_rng(0).integers(first, last, 80_000)).scatter([3, 9], None)
     frame, t = micros.cast(pl.Datetime("us")).to_frame(), pl.col("t")
     parts = {part: call("date_part", Column("t"), part=part) for part in get_args(DatePart)}
     expected = {p: getattr(t.dt, "ordinal_day" if p == "day_of_year" else p)() - int(p == "weekday") for p in parts}

@@ -38,9 +38,9 @@ class TextStats:
     def batch(self, column: pl.Series) -> pl.Series:
         from featsmith.backends.kernels.batches import FEW, in_pieces, row_by_row
 
-        return (
-            row_by_row(column, self.one, 2 + len(_SHARES)) if len(column) <= FEW else in_pieces(column, self._of_piece)
-        )
+        if len(column) <= FEW:
+            return row_by_row(column, self.one, 2 + len(_SHARES))
+        return in_pieces(column, self._of_piece)
 
     def _of_piece(self, strings: pl.Series) -> pl.Series:
         import numpy as np
