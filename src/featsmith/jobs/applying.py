@@ -45,7 +45,8 @@ def apply(
     fitted.program.check_keep(keep)
     table, _ = open_table(data, reading | {"like": fitted}, streamed_from=STREAMED_FROM_BYTES, keep=keep)
     rows, copies = count_rows(table), {as_written(name): name for name in keep}
-    cross_fitted = not in_sample and fitted.is_training_table(table)
+    known = fitted.content.fingerprint
+    cross_fitted = not in_sample and known is not None and known.rows == rows and fitted.is_training_table(table)
     if cross_fitted:
         announce("Cross-fitting the training table")
         try:

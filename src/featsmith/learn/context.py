@@ -179,17 +179,18 @@ class FitContext:
                 self.retired.discard(change.column.id)
             else:
                 raise FeatsmithError(f"learn must yield fs.Feature or fs.Remove, not {type(change).__name__}.")
-        taken = (self.columns.keys() - successors.keys()) | heirs.keys() if successors else set(self.columns)
-        columns: dict[str, Variable] = {} if successors else dict(self.columns)
+        taken = (self.columns.keys() - successors.keys()) | heirs.keys() if successors else set()
+        columns: dict[str, Variable] = {} if successors else self.columns.copy()
         for name, column in self.columns.items() if successors else ():
             if name not in successors:
                 columns[name] = column
                 continue
             for feature in successors[name]:
-                own = name if heirs.get(name) is feature else _claim(feature.name, taken)
+                own = name if heirs.get(name) is feature else _free_name(feature.name, taken)
+                taken.add(own)
                 columns[own] = self._add(own, feature)
         for feature in added:
-            own = _claim(feature.name, taken)
+            own = _free_name(feature.name, columns)
             columns[own] = self._add(own, feature)
         self.columns = columns
 
@@ -250,12 +251,11 @@ class FitContext:
         return result
 
 
-def _claim(wanted: str, taken: set[str]) -> str:
+def _free_name(wanted: str, taken: Container[str]) -> str:
     name, copies = wanted, 1
     while name in taken:
         copies += 1
         name = f"{wanted}_{copies}"
-    taken.add(name)
     return name
 
 

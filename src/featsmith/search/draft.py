@@ -34,9 +34,11 @@ class Branch:
     def extended(self, ideas: Sequence[Idea]) -> Branch:
         context, made = self.context.fork(), dict(self.made)
         for idea in ideas:
-            before = {column.id for column in context.columns.values()}
-            context.run(idea.step.unfitted())
-            made[idea] = [column for column in context.columns.values() if column.id not in before]
+            context.run(step := idea.step.unfitted())
+            named = ((a.id, context.columns.get(a.name)) for a in step.trace_.assignments)
+            made[idea] = [column for id, column in named if column is not None and column.id == id]
+            # It lists every column, which for thousands of ideas would fill the memory.
+            del step.trace_
         if self.held_out is None:
             return Branch(context, None, made)
         added = context.assignments[len(self.context.assignments) :]

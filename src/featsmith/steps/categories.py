@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from featsmith.backends.polars.values import with_gap
 from featsmith.errors import FeatsmithError
 from featsmith.formula.functions import is_in, lookup
 from featsmith.formula.nodes import Formula, call
@@ -72,6 +73,11 @@ def _in_order(levels: pl.Series, column: Variable) -> pl.Series:
     return levels
 
 
+def _without_gap(levels: pl.Series) -> pl.Series:
+    """Of sorted levels, among which the missing value comes last."""
+    return levels.slice(0, len(levels) - levels.null_count())
+
+
 class Ordinal(ReplacingStep):
     """Replace each level by its position, from 0. An unseen level gets −1, and missing stays missing.
 
@@ -97,11 +103,11 @@ class Ordinal(ReplacingStep):
         counts = dict(zip((c.id for c in unknown), level_counts([[c] for c in unknown], context), strict=True))
         for column in columns:
             if column.id in counts:
-                levels = self._levels(column, counts[column.id].keys[0].drop_nulls())
+                levels = self._levels(column, _without_gap(counts[column.id].keys[0]))
             else:
                 levels = pl.Series(column.field.levels, dtype=pl.String)
-            codes = pl.Series(np.arange(len(levels), dtype=float)).extend_constant(None, 1)
-            coded = lookup([column.value], [levels.extend_constant(None, 1)], codes, -1.0)
+            codes = pl.Series(np.append(np.arange(len(levels)), np.nan), nan_to_null=True)
+            coded = lookup([column.value], [with_gap(levels)], codes, -1.0)
             yield Feature(column.name, coded, replaces=column)
 
     def _given_order(self, column: Variable) -> Sequence[Any] | None:
@@ -169,8 +175,7 @@ class LumpRare(ReplacingStep):
         for column, counts in zip(columns, level_counts([[column] for column in columns], context), strict=True):
             rows: NDArray[np.float64] = counts.statistics[0].to_numpy()
             common = counts.keys[0].filter(pl.Series(rows / rows.sum() >= share))
-            if not common.has_nulls():
-                common.append(pl.Series([None], dtype=common.dtype))
+            common = common if common.has_nulls() else with_gap(common)
             yield Feature(column.name, lookup([column.value], [common], as_labels(common), self.other), replaces=column)
 
 

@@ -12,6 +12,7 @@ import polars as pl
 from featsmith.errors import FeatsmithError, FeatsmithWarning
 from featsmith.table.infer import Declared, remember
 from featsmith.table.opening import Scratch, open_source, reading
+from featsmith.table.rebatching import rebatched
 from featsmith.table.schema import Field, Invalid
 from featsmith.table.source import Source
 from featsmith.table.typist import Marks, ReadOptions, Typist
@@ -122,6 +123,8 @@ def scan_table(
         with warnings.catch_warnings(action="ignore", category=FeatsmithWarning):
             decided = typist.decide(columns, positions.item)
     atexit.register(lambda: scratch.close())
+    if typist.source.is_text:
+        rows = rebatched(rows, sample.estimated_size() / max(sample.height, 1) + 4 * sample.width)
     expressions = [
         typist.streamed(pl.nth(index), pl.nth(0), series, decided.get(series.name))
         for index, series in enumerate(columns, 1)

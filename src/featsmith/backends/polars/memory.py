@@ -12,7 +12,7 @@ from featsmith.backends.polars.groups import Measured, grouped
 from featsmith.backends.polars.quantiles import quantiles
 from featsmith.backends.polars.rows import PolarsRows, chosen_rows, first_folds
 from featsmith.backends.polars.values import Coded, column_of_numbers, series
-from featsmith.backends.program import Assignment, needed_for
+from featsmith.backends.program import Assignment
 from featsmith.backends.statistics import Floats, Grouping, Groups, Statistic
 from featsmith.formula.nodes import Column, Formula, ValueType, column_ids
 from featsmith.formula.types import type_of
@@ -41,6 +41,8 @@ class MemoryRows(PolarsRows):
     def __init__(self, frame: pl.DataFrame, types: Mapping[str, ValueType]) -> None:
         super().__init__(frame, types)
         self._cells = cells_of(frame)
+        # For each assigned id, its place in `_pending`.
+        self._places: dict[str, int] = {}
 
     def count(self) -> int:
         return self._frame.height
@@ -48,6 +50,7 @@ class MemoryRows(PolarsRows):
     def assign(self, assignments: Sequence[Assignment]) -> Self:
         rows = super().assign(assignments)
         rows._cells = self._cells | {assignment.id: Cell() for assignment in assignments}
+        rows._places = self._places | {a.id: place for place, a in enumerate(assignments, len(self._pending))}
         return rows
 
     def with_random_fold(self, id: str, folds: int, seed: int) -> Self:
@@ -121,9 +124,18 @@ class MemoryRows(PolarsRows):
 
     def _computed(self, ids: Sequence[str]) -> Batch:
         batch = Batch(self._cells, self.count())
-        if due := {id for id in ids if self._cells[id].value is None}:
-            pending = [assignment for assignment in self._pending if self._cells[assignment.id].value is None]
-            batch.compute(pending if len(pending) == len(due) else needed_for(pending, due)[0])
+        due: set[str] = set()
+        waiting = [id for id in ids if self._cells[id].value is None]
+        if len(waiting) == len(self._places) == len(set(waiting)):
+            # All of them, so there is no need to see what they read.
+            due, waiting = set(waiting), []
+        while waiting:
+            if (id := waiting.pop()) not in due:
+                due.add(id)
+                formula = self._pending[self._places[id]].formula
+                waiting += [source for source in column_ids(formula) if self._cells[source].value is None]
+        if due:
+            batch.compute([self._pending[place] for place in sorted(map(self._places.__getitem__, due))])
         return batch
 
 

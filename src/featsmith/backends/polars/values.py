@@ -26,6 +26,7 @@ Positions = NDArray[np.integer[Any]]
 _Table = TypeVar("_Table", pl.Series, pl.DataFrame)
 
 _MOST_TO_FIND_IN_PYTHON = 5_000
+_NO_STRING, _NO_FLOAT = (pl.Series([None], dtype=dtype) for dtype in (pl.String, pl.Float64))
 
 
 class Flags(NamedTuple):
@@ -230,8 +231,8 @@ def series(value: Value, rows: int, dtype: pl.DataType | None = None, name: str 
 
 
 def with_gap(levels: pl.Series) -> pl.Series:
-    """`levels`, then the missing value."""
-    return pl.concat([levels, levels.clear(1)], rechunk=True)
+    """Strings or floats, then the missing value."""
+    return pl.concat([levels, _NO_STRING if levels.dtype == pl.String else _NO_FLOAT], rechunk=True)
 
 
 def gathered(entries: _Table, codes: Positions) -> _Table:

@@ -1,0 +1,30 @@
+"""A stream in batches of our choosing.
+
+Polars hands a text file on two megabytes at a time. Of a wide table that is a few hundred rows, and each column's
+fixed costs would be paid for every one of those batches.
+"""
+
+from collections.abc import Iterator
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+_BYTES_PER_BATCH = 32 * 2**20
+_MOST_ROWS = 100_000
+
+
+def rebatched(rows: pl.LazyFrame, bytes_per_row: float) -> pl.LazyFrame:
+    """The same rows, in the same order."""
+    batch_rows = max(1, min(int(_BYTES_PER_BATCH / max(bytes_per_row, 1)), _MOST_ROWS))
+
+    def batches(
+        columns: list[str] | None, predicate: pl.Expr | None, first: int | None, _: int | None
+    ) -> Iterator[pl.DataFrame]:
+        wanted = rows if first is None else rows.head(first)
+        wanted = wanted if predicate is None else wanted.filter(predicate)
+        wanted = wanted if columns is None else wanted.select(pl.nth([places[name] for name in columns]))
+        yield from wanted.collect_batches(chunk_size=batch_rows, engine="streaming")
+
+    schema = rows.collect_schema()
+    places = {name: place for place, name in enumerate(schema)}
+    return register_io_source(batches, schema=schema, is_pure=True)

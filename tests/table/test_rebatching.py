@@ -1,0 +1,43 @@
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import featsmith as fs
+from featsmith.table import rebatching
+
+ROWS = pl.LazyFrame({"n": range(1_000), "*": [f"w{n % 7}" for n in range(1_000)], "x": [0.5, None] * 500})
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        lambda rows: rows,
+        lambda rows: rows.select("x", "n"),
+        lambda rows: rows.select(pl.len()),
+        lambda rows: rows.head(130).filter(pl.col("n") % 2 == 0),
+        lambda rows: rows.filter(pl.col("n") % 2 == 0).head(130),
+        lambda rows: rows.filter(pl.col("n") > 900).select("x"),
+        lambda rows: rows.filter(pl.col("n") < 0),
+        lambda rows: rows.slice(500, 20),
+        lambda rows: rows.tail(3),
+        lambda rows: rows.head(0),
+        lambda rows: rows.join(rows.select("n", y="x"), "n", maintain_order="left"),
+    ],
+)
+@pytest.mark.parametrize("engine", ["streaming", "in-memory"])
+def test_every_query_gets_the_same_rows(query, engine):
+    rebatched = rebatching.rebatched(ROWS, rebatching._BYTES_PER_BATCH / 64)
+    assert_frame_equal(query(rebatched).collect(engine=engine), query(ROWS).collect())
+
+
+def test_a_wide_file_is_scanned_in_one_batch_where_polars_would_make_many(tmp_path):
+    path, sizes = tmp_path / "wide.csv", []
+    levels = [f"some level {row % 9}" for row in range(3_000)]
+    pl.DataFrame({f"c{index}": levels for index in range(100)}).write_csv(path)
+
+    def noted(batch):
+        sizes.append(len(batch))
+        return batch
+
+    fs.scan(path).select(pl.first().map_batches(noted, pl.String, is_elementwise=True)).collect(engine="streaming")
+    assert sizes == [3_000]
