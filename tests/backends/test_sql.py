@@ -40,7 +40,7 @@ def test_awkward_names_and_levels_stay_text(database):
         "two\n  lines",
         "😀",
     ]
-    levels += ["nul\0"] * (database.name in ("duckdb", "spark")) + [" WHEN END " * 20 + "x"]
+    levels += ["nul\0"] * (database.name in ("duckdb", "spark")) + [" WHEN END " * 20 + "x", "CASE \\n WHEN ' END"]
     frame = pl.DataFrame(dict.fromkeys(names, levels)).select(pl.all().str.strip_chars())
     keys = frame.to_series().to_list()
     formulas = {f"in_{index}": is_in(Column(name), [keys[index % len(keys)]]) for index, name in enumerate(names)}

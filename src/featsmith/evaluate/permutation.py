@@ -1,21 +1,24 @@
 """Permutation importance: how much worse held-out rows are predicted when some columns are shuffled."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
+from msgspec import structs
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from featsmith.backends.polars.rows import PolarsRows
+from featsmith.backends.polars.transform import FrameTransform
+from featsmith.backends.program import computed_from
 from featsmith.backends.statistics import Floats
 from featsmith.evaluate.candidate import Trained
 from featsmith.evaluate.evidence import Importance
 from featsmith.evaluate.results import Result
 from featsmith.fitted.explain import explain
 from featsmith.learn.metrics import Metric, Predictions
-from featsmith.learn.splits import ranks, target_of
+from featsmith.learn.splits import Positions, ranks, target_of
 from featsmith.learn.training import TrainingTable
 from featsmith.progress import announce
 
@@ -75,17 +78,24 @@ def importances(trained: Trained, test: TrainingTable, metric: Metric, effort: E
     for feature in explain(trained.program):
         for source in feature.sources:
             of_sources[source] = of_sources.get(source, 0.0) + own.get(feature.feature, 0.0)
-    ids = {variable.name: variable.id for variable in trained.program.inputs}
+    program = trained.program
+    ids = {variable.name: variable.id for variable in program.inputs}
 
-    def from_sources(frame: pl.DataFrame) -> Predictions:
-        frame.columns = list(ids.values())
-        return trained.predict(replace(test, rows=PolarsRows(frame, test.rows.types)))
+    def from_sources(frame: pl.DataFrame, changed: Sequence[str]) -> Predictions:
+        """Only the features that read a changed column are computed again."""
+        _, reached = computed_from(program.assignments, (ids[name] for name in changed))
+        affected = structs.replace(program, outputs=tuple(v for v in program.outputs if v.id in reached)).pruned()
+        again = FrameTransform(affected).from_converted(
+            pl.DataFrame([frame[v.name].alias(v.id) for v in affected.inputs])
+        )
+        return trained.predictions(stacked_features.with_columns(again.get_columns()))
 
     shuffler = _Shuffler(y, trained.predictions(features), metric, effort, random)
+    stacked_features = features[shuffler.stacked_rows] if features.width else features
     sources = pl.DataFrame([test.frame[id].alias(name) for name, id in ids.items()])
     return Importances(
         heading,
-        shuffler.rank(features, own, trained.predictions, "Shuffling features"),
+        shuffler.rank(features, own, lambda frame, _: trained.predictions(frame), "Shuffling features"),
         shuffler.rank(sources, of_sources, from_sources, "Shuffling source columns"),
         own,
     )
@@ -103,7 +113,7 @@ class _Shuffler:
         self,
         frame: pl.DataFrame,
         favour: Mapping[str, float],
-        predict: Callable[[pl.DataFrame], Predictions],
+        predict: Callable[[pl.DataFrame, Sequence[str]], Predictions],
         activity: str,
     ) -> tuple[Importance, ...]:
         if not frame.width:
@@ -111,27 +121,30 @@ class _Shuffler:
         rows = len(self.y)
         sets = sorted(twins(frame, self.y), key=lambda names: -sum(favour.get(name, 0.0) for name in names))
         sets = sets[: self.effort.sets]
-        # Few rows are shuffled several times over, all in one call to the model.
-        repeats = min(10, max(1, self.effort.rows // rows))
-        stacked, found = frame[np.tile(np.arange(rows), repeats)], []
+        stacked, found = frame[self.stacked_rows], []
         for done, names in enumerate(sets):
             announce(activity, done, len(sets))
-            order = np.concatenate([self.random.permutation(rows) for _ in range(repeats)])
-            shuffled = predict(stacked.with_columns(frame[name].gather(order) for name in names))
-            found.append(Importance(names, *self._loss(shuffled, repeats)))
+            order = np.concatenate([self.random.permutation(rows) for _ in range(stacked.height // rows)])
+            shuffled = predict(stacked.with_columns(frame[name].gather(order) for name in names), names)
+            whole, *partial = self._losses(shuffled) - self._intact_losses
+            noise = np.sqrt((len(partial) - 1) * np.var(partial)) if partial else np.nan
+            found.append(Importance(names, float(whole), float(noise)))
         return tuple(sorted(found, key=lambda importance: -importance.loss))
 
-    def _loss(self, shuffled: Predictions, repeats: int) -> tuple[float, float]:
-        """With a standard error, from leaving out a tenth of the rows at a time."""
-        rows = np.tile(np.arange(len(self.y)), repeats)
+    @cached_property
+    def stacked_rows(self) -> Positions:
+        """Few rows are shuffled several times over, all in one call to the model."""
+        return np.tile(np.arange(len(self.y)), min(10, max(1, self.effort.rows // len(self.y))))
 
-        def loss(kept: Any) -> float:
-            y = self.y[rows[kept]]
-            return self.metric.loss(y, shuffled.take(kept)) - self.metric.loss(y, self.intact.take(rows[kept]))
+    @cached_property
+    def _intact_losses(self) -> Floats:
+        return self._losses(self.intact.take(self.stacked_rows))
 
-        parts = min(10, len(self.y))
-        partial = np.array([loss(rows % parts != part) for part in range(parts)] if parts > 1 else [np.nan])
-        return loss(slice(None)), float(np.sqrt((parts - 1) * partial.var()))
+    def _losses(self, predicted: Predictions) -> Floats:
+        """On all the stacked rows, and then, for a standard error, without a tenth of them at a time."""
+        rows, parts = self.stacked_rows, min(10, len(self.y))
+        subsets: list[Any] = [slice(None), *(rows % parts != part for part in range(parts if parts > 1 else 0))]
+        return np.array([self.metric.loss(self.y[rows[kept]], predicted.take(kept)) for kept in subsets])
 
 
 def twins(frame: pl.DataFrame, y: Floats) -> list[tuple[str, ...]]:

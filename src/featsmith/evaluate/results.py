@@ -78,7 +78,8 @@ def text_table(rows: Sequence[Mapping[str, Any]]) -> str:
     for name in rows[0]:
         cells = [_cell(name), *(_cell(row[name]) for row in rows)]
         align = str.rjust if any(isinstance(row[name], int | float) for row in rows) else str.ljust
-        columns.append([align(cell, max(map(len, cells))) for cell in cells])
+        width = max(map(len, cells))
+        columns.append([align(cell, width) for cell in cells])
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
 
 
@@ -92,6 +93,8 @@ def _html_table(rows: Sequence[Mapping[str, Any]]) -> str:
 
 def _printable(text: str) -> str:
     """A control character in a column's name must not reach a terminal."""
+    if text.isprintable():
+        return text
     return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 

@@ -17,6 +17,9 @@ from featsmith.search.ideas import Idea, Unit
 from featsmith.steps.repeats import GroupRepeats
 from featsmith.table.schema import NUMERIC, Variable
 
+# Threads would spend so many short fits on handing the interpreter to and fro.
+_MANY_IDEAS, _FEW_ROWS = 30, 3_000
+
 
 @dataclass(frozen=True)
 class Branch:
@@ -81,6 +84,8 @@ class Draft:
         return len(self.whole.columns(self.shown))
 
     def extended(self, ideas: Sequence[Idea], each: Callable[..., Iterable[Branch]] = map) -> Draft:
+        if len(ideas) > _MANY_IDEAS and self.folds[0].context.table.rows.count() < _FEW_ROWS:
+            each = map
         folds, earlier = tuple(each(lambda branch: branch.extended(ideas), self.folds)), self.fit_whole
         shown = (*self.shown, *(idea for idea in ideas if any(fold.columns([idea]) for fold in folds)))
         return Draft(folds, shown, cache(lambda: earlier().extended(ideas)))

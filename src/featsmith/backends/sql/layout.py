@@ -1,10 +1,9 @@
 """The collected columns and joins as the text of one query: a CTE for each learnt table and each stage."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
-
-from sqlglot import TokenType, tokenize
 
 from featsmith.backends.sql.expressions import Builder, Join, Sql, Stored
 from featsmith.backends.sql.tables import MOST_JOINS
@@ -18,6 +17,9 @@ _STAGES_SPARK_RESOLVES = 30
 _INPUTS_COMMENT = "-- Reads each column as it was read in training, from its own type or from text. No feature yet."
 _ROWS_PER_LINE = 4
 _WIDEST_CASE = 100
+_QUOTED_OR_KEYWORD = re.compile(r"""'[^']*'|"[^"]*"|`[^`]*`|\b(?:CASE|WHEN|ELSE|END)\b""")
+# After this, the dialects disagree on where a quotation ends. Such a column stays on one line.
+_ESCAPED_QUOTE = re.compile(r"""\\['"`]""")
 
 
 def render(sql: Builder, source: str, outputs: Sequence[tuple[str, Sql]]) -> str:
@@ -39,7 +41,7 @@ def render(sql: Builder, source: str, outputs: Sequence[tuple[str, Sql]]) -> str
     ctes = [_learnt_table(sql, join) for join in sql.joins]
     carried: list[str] = []
     for position, stage in enumerate(order):
-        items = [_item(sql, column.value.text, column.alias) for column in stages[stage]]
+        items = [_item(column.value.text, column.alias) for column in stages[stage]]
         if carried and len(carried) + len(items) <= (sql.dialect.most_columns or len(carried) + len(items)):
             items.insert(0, [f"{source}.*"])
         elif carried:
@@ -53,7 +55,7 @@ def render(sql: Builder, source: str, outputs: Sequence[tuple[str, Sql]]) -> str
         source = sql.name(f"stage_{position}" if position else "inputs")
         ctes.append(_cte(source, lines if position else [_INPUTS_COMMENT, *lines]))
     _check_width(sql, len(results))
-    items = [_item(sql, value.text, name) for name, value in results]
+    items = [_item(value.text, name) for name, value in results]
     lines = [f"WITH {', '.join(ctes)}"] * bool(ctes) + list(_select(items, source))
     if sql.dialect.name == "spark" and len(order) > _STAGES_SPARK_RESOLVES:
         lines.insert(0, f"-- Spark may ask for: SET spark.sql.analyzer.maxIterations = {10 * len(order)}")
@@ -94,21 +96,22 @@ def _check_width(sql: Builder, columns: int) -> None:
         )
 
 
-def _item(sql: Builder, text: str, alias: str) -> list[str]:
+def _item(text: str, alias: str) -> list[str]:
     """The lines of one column. A long CASE gets a line for each branch."""
     if text == alias:
         return [alias]
     breaks: dict[int, int] = {}
     open_cases: list[list[int]] = []
-    for token in tokenize(text, sql.dialect.name) if len(text) > _WIDEST_CASE else ():
-        if token.token_type == TokenType.CASE:
-            open_cases.append([token.start])
-        elif token.token_type in (TokenType.WHEN, TokenType.ELSE):
-            open_cases[-1].append(token.start)
-        elif token.token_type == TokenType.END:
+    breakable = len(text) > _WIDEST_CASE and not _ESCAPED_QUOTE.search(text)
+    for token in _QUOTED_OR_KEYWORD.finditer(text) if breakable else ():
+        if token[0] == "CASE":
+            open_cases.append([token.start()])
+        elif token[0] in ("WHEN", "ELSE"):
+            open_cases[-1].append(token.start())
+        elif token[0] == "END":
             start, *branches = open_cases.pop()
-            if token.start - start > _WIDEST_CASE:
-                breaks |= dict.fromkeys(branches, len(open_cases) + 1) | {token.start: len(open_cases)}
+            if token.start() - start > _WIDEST_CASE:
+                breaks |= dict.fromkeys(branches, len(open_cases) + 1) | {token.start(): len(open_cases)}
     text = f"{text} AS {alias}"
     cuts = pairwise([0, *sorted(breaks), len(text)])
     return ["  " * breaks.get(start, 0) + text[start:end].rstrip() for start, end in cuts]
