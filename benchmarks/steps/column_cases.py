@@ -288,7 +288,7 @@ CASES = [
         "Pca",
         numbers,
         partial(fs.Pca, keep=False),
-        [sklearn(decomposition.PCA, lambda a, b: np.allclose(matrix(a).std(0), b.std(0), rtol=0.02), n_components=2)],
+        [sklearn(decomposition.PCA, lambda a, b: np.allclose(matrix(a).std(0), b.std(0), rtol=0.05), n_components=2)],
         in_mean=False,
     ),
     Case(

@@ -103,8 +103,8 @@ class Bin(ReplacingStep):
         if self.method == "tree":
             candidates = _quantile_edges(context.rows, values, _CANDIDATE_CELLS, closed, isolate=False)
             return supervised_edges(context, values, candidates, bins, closed)
-        extremes = context.rows.summarise(values, "min", "max").T.tolist()
-        return [_spaced_edges(low, high, bins, self.method == "exponential") for low, high in extremes]
+        lows, highs = context.rows.summarise(values, "min", "max")
+        return _spaced_edges(lows, highs, bins, self.method == "exponential")
 
     def _given_edges(self) -> list[float]:
         given = checks.listed(self.edges)
@@ -141,16 +141,18 @@ def _quantile_edges(rows: Rows, values: list[Formula], bins: int, closed: Closed
     return edges
 
 
-def _spaced_edges(low: float, high: float, bins: int, exponential: bool) -> Floats:
-    if not low < high:
-        return np.empty(0)
-    if not exponential:
-        edges = np.linspace(low, high, bins + 1)
-    elif low > 0:
-        edges = np.geomspace(low, high, bins + 1)
+def _spaced_edges(lows: Floats, highs: Floats, bins: int, exponential: bool) -> list[Floats]:
+    varied = lows < highs
+    edges = np.full((len(lows), bins + 1), np.nan)
+    if exponential:
+        positive, others = varied & (lows > 0), varied & (lows <= 0)
+        edges[positive] = np.geomspace(lows[positive], highs[positive], bins + 1, axis=1)
+        edges[others] = lows[others, None] + np.expm1(np.linspace(0, np.log1p(highs - lows)[others], bins + 1, axis=1))
     else:
-        edges = low + np.expm1(np.linspace(0, np.log1p(high - low), bins + 1))
-    return np.unique(edges[1:-1])
+        edges[varied] = np.linspace(lows[varied], highs[varied], bins + 1, axis=1)
+    inner = edges[:, 1:-1]
+    rising = (inner[:, 1:] > inner[:, :-1]).all(axis=1)
+    return [own if ok else np.unique(own[own == own]) for own, ok in zip(inner, rising & varied, strict=True)]
 
 
 def _ranges(edges: list[float], closed: Closed) -> list[str]:

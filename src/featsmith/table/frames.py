@@ -251,6 +251,8 @@ def like(result: pl.DataFrame, original: Any) -> Any:
 
 def _block(columns: list[pl.Series], dtype: np.dtype[Any], rows: int) -> NDArray[Any]:
     """A fresh array: a view of Polars' memory would be read-only, and might be the caller's own input."""
+    if 0 < rows < _ROWS_WORTH_A_COPY and len(columns) > _MOST_LOOSE:
+        return pl.DataFrame(columns).to_numpy(writable=True).astype(dtype, copy=False)
     block = empty(rows * len(columns), dtype).reshape(len(columns), rows)
 
     def fill(position: int) -> None:
@@ -301,10 +303,11 @@ def _pandas_column(series: pl.Series) -> tuple[str, Any]:
     if not isinstance(series.dtype, pl.Enum):
         # Numbers and times would be read-only views of Polars' memory.
         return series.name, series.to_pandas().copy(deep=series.dtype.is_numeric() or series.dtype.is_temporal())
-    codes, levels = series.to_physical(), series.dtype.categories.to_list()
+    coded = series.to_arrow()
+    codes, levels = coded.indices, coded.dictionary.to_pylist()
     # Already as narrow as pandas would make them.
     signed = np.min_scalar_type(-len(levels) - 2)
-    filled = (codes.cast(pl.Int64).fill_null(-1) if codes.has_nulls() else codes).to_numpy().astype(signed)
+    filled = (codes.cast("int64").fill_null(-1) if codes.null_count else codes).to_numpy().astype(signed)
     return series.name, pd.Categorical.from_codes(filled, levels, ordered=True, validate=False)
 
 
