@@ -232,13 +232,18 @@ def readable_numbers(series: pl.Series, field: Field) -> pl.Series:
 
 
 def _values(series: pl.Series) -> Counter[str]:
-    counts, written = Counter[str](), dict(shortcuts.counted(series).rows())
-    # In order of first appearance, which the first rows settle where there are few values.
-    early = dict.fromkeys(series.head(100).to_list())
-    for value in early if len(early) == len(written) else dict.fromkeys(series.to_list()):
+    """Stripped, without gaps, and in order of first appearance."""
+    written: dict[str | None, int] = dict.fromkeys(series.head(100).to_list(), 0)
+    # Where the first rows show every value, Polars can do the counting.
+    if 2 * len(written) < min(len(series), 100) and len(counted := shortcuts.counted(series)) == len(written):
+        written.update(counted.rows())
+    else:
+        written = Counter(series.to_list())
+    counts: dict[str, int] = {}
+    for value, count in written.items():
         if value is not None and (text := value.strip()).lower() not in MISSING_MARKS:
-            counts[text] = counts.get(text, 0) + written[value]
-    return counts
+            counts[text] = counts.get(text, 0) + count
+    return Counter(counts)
 
 
 def _sample(series: pl.Series) -> Counter[str]:
@@ -313,6 +318,9 @@ def _is_date(text: str) -> bool:
 
 
 def _is_address(text: str) -> bool:
+    # Raising the error costs several times as much as this.
+    if text.count(".") != 3 and text.count(":") < 2:
+        return False
     try:
         ip_address(text)
     except ValueError:
