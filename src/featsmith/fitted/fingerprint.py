@@ -8,11 +8,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from featsmith.backends.kernels.batches import seldom_repeat
 from featsmith.backends.polars.transform import FrameTransform
+from featsmith.backends.polars.values import coded
 from featsmith.backends.program import Program
 from featsmith.fitted.file import Fingerprint
+from featsmith.table.convert import STRING_DTYPES
+from featsmith.table.workers import take
 
 _HEAD_ROWS = 50_000
+_COLUMNS_AT_A_GLANCE = 3
 
 
 def identify(converted: pl.DataFrame, ids: Sequence[str]) -> tuple[str, NDArray[np.intp]]:
@@ -44,9 +49,25 @@ def _bits(column: pl.Series) -> NDArray[np.uint64]:
         with np.errstate(over="ignore"):
             numbers: NDArray[np.float64] = np.where(exact == np.floor(exact), exact, exact.astype(np.float32)) + 0.0
         return numbers.view(np.uint64)
-    levels = column.drop_nulls().unique().cast(pl.String)
-    checksums = pl.Series([zlib.crc32(level.encode()) + 1 for level in levels.to_list()], dtype=pl.UInt64)
-    return checksums.gather(column.cast(pl.Enum(levels)).to_physical()).fill_null(0).to_numpy()
+    if column.dtype == pl.String and seldom_repeat(column):
+        return np.where(column.is_null().to_numpy(), np.uint64(0), _checksums(column.fill_null("")))
+    strings = coded(column, len(column))
+    return take(np.append(_checksums(pl.Series(strings.levels)), np.uint64(0)), strings.codes)
+
+
+def _checksums(strings: pl.Series) -> NDArray[np.uint64]:
+    return np.fromiter(map(zlib.crc32, strings.cast(pl.Binary).to_list()), np.uint64, len(strings)) + np.uint64(1)
+
+
+def _glance(converted: pl.DataFrame, ids: Sequence[str]) -> list[int]:
+    """A few sums in which most other tables differ, at a small part of a digest's cost."""
+
+    def total(column: pl.Series) -> int:
+        if isinstance(column.dtype, STRING_DTYPES):
+            return int(column.cast(pl.String).str.len_bytes().cast(pl.Int64).sum())
+        return int(_bits(column).sum())
+
+    return [total(converted[id]) for id in ids[:_COLUMNS_AT_A_GLANCE]]
 
 
 class TrainingMemory:
@@ -64,6 +85,10 @@ class TrainingMemory:
         self._table: pl.DataFrame | None = converted.select(ids)
         self._digest = ""
         self._order = np.arange(0)
+
+    def may_be(self, converted: pl.DataFrame) -> bool:
+        """False only for another table. While the table is at hand, this can spare both digests."""
+        return (table := self._table) is None or _glance(table, self._ids) == _glance(converted, self._ids)
 
     def digest(self) -> str:
         if (table := self._table) is not None:

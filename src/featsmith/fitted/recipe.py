@@ -133,6 +133,8 @@ class FittedRecipe:
 
         digested = frame.head(getattr(known, "head", 0) or known.rows)
         converted = convert_frame(digested.lazy().collect(), self.program.inputs)
+        if self._memory and not self._memory.may_be(converted):
+            return None
         digest, order = identify(converted, converted.columns)
         expected = known.digest if isinstance(known, file.Fingerprint) else known.digest()
         return (converted, order) if digest == expected else None
