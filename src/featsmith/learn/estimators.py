@@ -28,6 +28,26 @@ def steadily() -> Iterator[None]:
         yield
 
 
+def tree_settings(classes: int, rows: int) -> dict[str, Any]:
+    """What LightGBM is told both as the model and as the search's judge."""
+    return {
+        "objective": {0: "regression", 2: "binary"}.get(classes, "multiclass"),
+        "num_class": classes if classes > 2 else 1,
+        "lambda_l2": 1.0,
+        "min_data_in_leaf": min(20, rows // 20 + 1),
+        "deterministic": True,
+        "force_col_wise": True,
+        "verbosity": -1,
+    }
+
+
+def stopping(patience: int, classes: int, held_out_rows: int) -> Any:
+    import lightgbm
+
+    # Classes that part cleanly would otherwise improve, by next to nothing, for ever.
+    return lightgbm.early_stopping(patience, verbose=False, min_delta=0.2 / held_out_rows if classes else 0.0)
+
+
 class BoostedTrees:
     """LightGBM, stopped when a seventh of the rows, held out, no longer improves."""
 
@@ -42,22 +62,16 @@ class BoostedTrees:
         label = (y - self._centre) / self._spread
         rate = (0.07 if len(y) <= 25_000 else 0.1 if len(y) <= 100_000 else 0.15) * (2.5 if self.quick else 1)
         settings = {
-            "objective": {0: "regression", 2: "binary"}.get(self.classes, "multiclass"),
-            "num_class": self.classes if self.classes > 2 else 1,
+            **tree_settings(self.classes, len(y)),
             "learning_rate": rate,
             "feature_fraction": 0.6 if X.shape[1] > 4 else 1.0,
             "bagging_fraction": 0.8 if len(y) >= _ROWS_FOR_STOPPING else 1.0,
             "bagging_freq": 1,
-            "lambda_l2": 1.0,
             "max_bin": 127,
-            "min_data_in_leaf": min(20, len(y) // 20 + 1),
             "min_data_in_bin": 3 if len(y) >= _ROWS_FOR_STOPPING else 1,
             "min_data_per_group": min(100, len(y) // 20 + 1),
             "seed": self.seed % 2**31,
-            "deterministic": True,
-            "force_col_wise": True,
             "num_threads": _threads(X.size * max(1, self.classes - 1) > _CELLS_FOR_THREADS),
-            "verbosity": -1,
         }
 
         def rows(chosen: Any, **options: Any) -> lightgbm.Dataset:
@@ -74,9 +88,7 @@ class BoostedTrees:
             self.booster_ = lightgbm.train(settings, rows(slice(None)), round(3 / rate))
             return self
         learning = rows(~held)
-        # Classes that part cleanly would otherwise improve, by next to nothing, for ever.
-        worthwhile = 0.2 / held.sum() if self.classes else 0.0
-        stop = lightgbm.early_stopping(10 if self.quick else 40, verbose=False, min_delta=worthwhile)
+        stop = stopping(10 if self.quick else 40, self.classes, held.sum())
         rounds = 300 if self.quick else 1500
         self.booster_ = lightgbm.train(settings, learning, rounds, [rows(held, reference=learning)], callbacks=[stop])
         return self

@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from featsmith.backends.statistics import Floats
+from featsmith.learn.estimators import stopping, tree_settings
 from featsmith.learn.metrics import Predictions
 
 
@@ -21,26 +22,20 @@ class QuickTrees:
         self._centre = 0.0 if self._classes else float(y.mean())
         self._spread = 1.0 if self._classes else float(y.std()) or 1.0
         settings = {
-            "objective": {0: "regression", 2: "binary"}.get(self._classes, "multiclass"),
-            "num_class": self._classes if self._classes > 2 else 1,
+            **tree_settings(self._classes, len(y)),
             "learning_rate": 0.13,
             "feature_fraction": 0.6,
-            "lambda_l2": 1.0,
             "max_bin": 63,
             "bin_construct_sample_cnt": 4_000,
-            "min_data_in_leaf": min(20, len(y) // 20 + 1),
             "seed": self._seed,
-            "deterministic": True,
-            "force_col_wise": True,
             "enable_bundle": False,
             "num_threads": 1,
-            "verbosity": -1,
         }
         # The real model sets a seventh of its rows aside to stop on, while learnt features make use of them all.
         used = np.random.default_rng(self._seed).permutation(len(y)) >= len(y) // 7
         training = lightgbm.Dataset(_matrix(known)[used], (y[used] - self._centre) / self._spread)
         judging = lightgbm.Dataset(_matrix(held_out), (held_out_y - self._centre) / self._spread, reference=training)
-        stop = lightgbm.early_stopping(12, verbose=False)
+        stop = stopping(12, self._classes, len(held_out_y))
         self._booster = lightgbm.train(settings, training, 250, [judging], callbacks=[stop], keep_training_booster=True)
         return self.predictions(held_out)
 
