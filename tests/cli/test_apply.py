@@ -106,6 +106,14 @@ def test_an_error_late_in_a_stream_is_one_paragraph_too(run, monkeypatch):
     assert done.refused("line 50002", "'dear'") and done.err.endswith("as missing.\n")
 
 
+def test_a_parquet_file_that_is_damaged_within_is_named(run, shops):
+    pl.concat([shops] * 20).write_parquet("new.parquet", row_group_size=len(shops))
+    whole = Path("new.parquet").read_bytes()
+    Path("new.parquet").write_bytes(whole[: len(whole) // 2] + bytes(len(whole) // 4) + whole[len(whole) * 3 // 4 :])
+    assert run("apply mine.json new.parquet -o out.csv").refused("new.parquet is damaged")
+    assert not Path("out.csv").exists()
+
+
 def test_an_unreadable_value_is_an_error_or_else_one_note(run):
     Path("bad.csv").write_text("shop,price\nshop 1,20\nshop 1,dear\nshop 2,cheap\n")
     Path("out.csv").write_text("earlier")

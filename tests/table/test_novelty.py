@@ -7,7 +7,7 @@ import pytest
 
 from featsmith.table.convert import convert_frame
 from featsmith.table.infer import infer_fields
-from featsmith.table.novelty import MOST_LEVELS, Seen, novelties, summarise
+from featsmith.table.novelty import MOST_LEVELS, Lookout, Seen, summarise
 from featsmith.table.schema import Variable
 
 TRAINING = pl.DataFrame(
@@ -19,6 +19,14 @@ TRAINING = pl.DataFrame(
         "at": [datetime(2024, 1, day) for day in (1, 2, 3, 4)],
     }
 )
+
+
+def novelties(table, fields, seen):
+    """A lazy frame's rows are shown one at a time."""
+    lookout = Lookout(fields, seen)
+    for batch in [table] if isinstance(table, pl.DataFrame) else table.collect().iter_slices(1):
+        lookout.add(batch)
+    return lookout.findings()
 
 
 def learn(frame):

@@ -26,7 +26,7 @@ ROWS = pl.LazyFrame({"n": range(1_000), "*": [f"w{n % 7}" for n in range(1_000)]
 )
 @pytest.mark.parametrize("engine", ["streaming", "in-memory"])
 def test_every_query_gets_the_same_rows(query, engine):
-    rebatched = rebatching.rebatched(ROWS, rebatching._BYTES_PER_BATCH / 64)
+    rebatched = rebatching.rebatched(ROWS, 64)
     assert_frame_equal(query(rebatched).collect(engine=engine), query(ROWS).collect())
 
 

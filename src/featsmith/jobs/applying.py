@@ -11,13 +11,15 @@ import polars as pl
 
 from featsmith.errors import FeatsmithError, FeatsmithWarning
 from featsmith.fitted.recipe import FittedRecipe, load
-from featsmith.jobs.inputs import Table, count_rows, open_table
+from featsmith.jobs.inputs import Table, open_table
 from featsmith.jobs.outputs import check_destinations, write_rows
 from featsmith.progress import announce
 from featsmith.table import opening
-from featsmith.table.novelty import Novelty, novelties
-from featsmith.table.read import as_written
+from featsmith.table.novelty import Lookout, Novelty
+from featsmith.table.read import as_written, count_rows
+from featsmith.table.rebatching import Batches, tapped
 from featsmith.table.typist import ReadOptions
+from featsmith.table.values import in_batches
 from featsmith.table.write import format_of
 
 STREAMED_FROM_BYTES = 16 * 2**20
@@ -47,6 +49,7 @@ def apply(
     rows, copies = count_rows(table), {as_written(name): name for name in keep}
     known = fitted.content.fingerprint
     cross_fitted = not in_sample and known is not None and known.rows == rows and fitted.is_training_table(table)
+    lookout = Lookout(fitted.inputs, fitted.content.seen)
     if cross_fitted:
         announce("Cross-fitting the training table")
         try:
@@ -57,14 +60,28 @@ def apply(
                 f"own label, and they cannot be cross-fitted again. {error} Use the training features that were made "
                 "with the recipe (train.parquet), or pass in_sample=True to accept the leak."
             ) from None
-        new = []
     else:
+        table = _watched(table, [*(field.name for field in fitted.inputs), *copies], lookout, data)
         features = fitted.transform(table, keep=list(copies), in_sample=True)
-        announce("Looking for what is new")
-        with opening.reading(data):
-            new = novelties(table, fitted.inputs, fitted.content.seen)
     write_rows(features.rename(copies), out, rows)
-    return Applied(str(out), rows, fitted.feature_names, list(keep), cross_fitted, new)
+    return Applied(str(out), rows, fitted.feature_names, list(keep), cross_fitted, lookout.findings())
+
+
+def _watched(table: Table, needed: list[str], lookout: Lookout, data: Path) -> Table:
+    """A stream is watched while its features are written, which spares a pass over the file."""
+    if isinstance(table, pl.DataFrame):
+        lookout.add(table)
+        return table
+
+    def watch(batches: Batches) -> Batches:
+        with opening.reading(data):
+            for batch in batches:
+                with in_batches():
+                    lookout.add(batch)
+                yield batch
+
+    places = {name: place for place, name in enumerate(table.collect_schema())}
+    return tapped(table.select(pl.nth([places[name] for name in needed] or [0])), watch)
 
 
 def _training_features(path: Path, saved: FittedRecipe, table: Table, keep: list[str]) -> pl.LazyFrame:

@@ -8,7 +8,7 @@ import polars as pl
 
 from featsmith.fitted.recipe import load
 from featsmith.progress import announce
-from featsmith.table.read import read_table, scan_table
+from featsmith.table.read import count_rows, read_table, scan_table
 from featsmith.table.schema import Field
 from featsmith.table.typist import ReadOptions
 
@@ -57,7 +57,3 @@ def _unpacked_size(path: Path) -> float:
             size = max(size, 8 * len(rows.collect_schema()) * count_rows(rows))
         return size
     return 0
-
-
-def count_rows(table: Table) -> int:
-    return int(table.lazy().select(pl.len()).collect(engine="streaming").item())

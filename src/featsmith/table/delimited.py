@@ -7,20 +7,22 @@ at fault or writes a regular copy.
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from functools import cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple, TypeVar
 
+import numpy as np
 import polars as pl
 
 from featsmith.errors import FeatsmithError
 from featsmith.phrases import count
 from featsmith.table import plain
-from featsmith.table.convert import Frame
 from featsmith.table.layout import HEAD_ROWS, Row, find_header, unnamed
 from featsmith.table.opening import Scratch, not_text
+from featsmith.table.rebatching import rows_per_batch
 from featsmith.table.source import COMPOSED, Source
 from featsmith.table.totals import TAIL_ROWS, refuse_totals
 
@@ -29,6 +31,16 @@ _SNIFFED_LINES, _SNIFFED_CHARACTERS = 60, 30_000
 _LONGEST_FIELD = 1 << 26
 _HEAD_CELLS = 200_000
 _ROW = " row"
+
+_Found = TypeVar("_Found")
+
+
+class _Survey(NamedTuple):
+    # The lines, those with any value, and the separators within values.
+    counts: list[int]
+    # The lines that are rows, and the last of those.
+    height: int
+    last: pl.DataFrame
 
 
 class Delimited(Source):
@@ -65,7 +77,7 @@ class Delimited(Source):
         heads = enumerate(zip(self._all_names, zip(*self._head, strict=False), strict=False))
         found = {index: plain.parser_for(index, cells) for index, (name, cells) in heads if name not in as_text}
         parsers = {index: parser for index, parser in found.items() if parser is not None}
-        frame = self._regularly(lambda: self._parsed(parsers))
+        frame = self._regularly(lambda: self._parsed(parsers), self._is_complete)
         if not self._is_one_column and all(series.has_nulls() for series in frame.get_columns()[1:]):
             frame = frame.filter(_is_filled(frame.schema))
         frame = frame[[name for name in frame.columns if name not in self._unnamed or _has_text(frame[name])]]
@@ -73,14 +85,29 @@ class Delimited(Source):
         return frame if self._is_ascii else frame.with_columns(COMPOSED)
 
     def stream(self) -> pl.LazyFrame:
-        rows = self._regularly(lambda: self._scan({}))
+        survey = self._regularly(self._surveyed, lambda found: self._adds_up(found.counts))
+        rows, self.height = self._scan({}), survey.height
         if not self._is_one_column:
             # By way of a column: Polars takes quadratic time over a filter on many columns that reaches its reader.
             filled = _is_filled(rows.collect_schema()).alias(_ROW)
-            rows = rows.with_columns(filled).filter(_ROW).select(pl.nth(self._named))
-        last = rows.with_row_index(_ROW).tail(TAIL_ROWS).collect(engine="streaming")
-        refuse_totals(self.path, rows, last.drop(_ROW), lambda: self.place(last[_ROW][-1]))
+            rows = rows.with_columns(filled).filter(_ROW) if survey.height < survey.counts[0] else rows
+            rows = rows.select(pl.nth(self._named))
+        refuse_totals(self.path, rows, survey.last[:, self._named], lambda: self.place(survey.height - 1))
         return rows if self._is_ascii else rows.with_columns(COMPOSED)
+
+    def _surveyed(self) -> _Survey:
+        """All that must be known before the rows are streamed, in one pass."""
+        rows = self._scan({})
+        width = len(self._all_names)
+        kept = pl.lit(True) if self._is_one_column else _is_filled(rows.collect_schema())
+        counts, height, last = np.zeros(3, np.int64), 0, rows.clear().collect()
+        bytes_per_row = sum(len(cell) + 4 for cells in self._head for cell in cells) / max(len(self._head), 1)
+        marked = rows.with_columns(*self._tallies(), kept.alias(_ROW))
+        for batch in marked.collect_batches(chunk_size=rows_per_batch(bytes_per_row), engine="streaming"):
+            counts += [batch.height, *(int(batch.to_series(width + index).sum()) for index in (0, 1))]
+            height += len(positions := batch[_ROW].arg_true())
+            last = last.vstack(batch[positions.tail(TAIL_ROWS), :width]).tail(TAIL_ROWS).rechunk()
+        return _Survey(counts.tolist(), height, last)
 
     def place(self, row: int) -> str:
         with closing(self._data()) as rows:
@@ -162,31 +189,33 @@ class Delimited(Source):
         spaced_blanks = rb"\n *%b [ %b]*\r?\n" % (separator, separator)
         return any(re.search(pattern, start) for pattern in (lone_return, spaced_quote, spaced_blanks))
 
-    def _regularly(self, read: Callable[[], Frame]) -> Frame:
+    def _regularly(self, read: Callable[[], _Found], is_complete: Callable[[_Found], bool]) -> _Found:
         """What `read` gives for the file itself if every line has all its fields, or else for a regular copy."""
         if self._regular == self._file:
             with suppress(pl.exceptions.PolarsError):
-                rows = read()
-                if self._is_complete(rows):
-                    return rows
+                if is_complete(found := read()):
+                    return found
             self._regularise()
         return read()
 
-    def _is_complete(self, rows: pl.DataFrame | pl.LazyFrame) -> bool:
+    def _is_complete(self, frame: pl.DataFrame) -> bool:
         """Polars fills a short line with nulls, as if its last fields were blank. Counting separators tells."""
-        per_line = len(self._all_names) - 1
-        if isinstance(rows, pl.DataFrame) and (
-            not rows.to_series(-1).has_nulls()
-            or (not self._census.quoted and self._census.separators == rows.height * per_line)
-        ):
+        if not frame.to_series(-1).has_nulls() or (not self._census.quoted and self._adds_up([frame.height] * 2 + [0])):
             return True
+        sums = frame.lazy().select(pl.len(), *(tally.sum() for tally in self._tallies()))
+        return self._adds_up(sums.collect(engine="streaming").row(0))
+
+    def _tallies(self) -> list[pl.Expr]:
+        """For each line, whether it has any value, and the separators within its values."""
         within = pl.col(pl.String).str.count_matches(self._separator, literal=True).cast(pl.Int64)
-        counts = [
-            pl.len().alias("all"),
-            (pl.sum_horizontal(pl.all().is_not_null()) > 0).sum().alias("filled"),
-            (pl.sum_horizontal(pl.lit(0), within).sum() if self._census.quoted else pl.lit(0)).alias("within"),
+        return [
+            (pl.sum_horizontal(pl.all().is_not_null()) > 0).alias(" filled"),
+            (pl.sum_horizontal(pl.lit(0), within) if self._census.quoted else pl.lit(0)).alias(" within"),
         ]
-        lines, filled, in_values = rows.lazy().select(counts).collect(engine="streaming").row(0)
+
+    def _adds_up(self, counts: Sequence[int]) -> bool:
+        lines, filled, in_values = counts
+        per_line = len(self._all_names) - 1
         return self._census.separators - in_values in (lines * per_line, filled * per_line)
 
     def _regularise(self) -> None:

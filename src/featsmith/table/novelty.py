@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from featsmith.table.dates import EPOCH
 from featsmith.table.schema import CATEGORICAL, Field, Variable
@@ -71,25 +72,28 @@ def summarise(converted: pl.DataFrame | pl.LazyFrame, inputs: Sequence[Variable]
     )
 
 
-def novelties(table: pl.DataFrame | pl.LazyFrame, fields: Iterable[Field], seen: Iterable[Seen]) -> list[Novelty]:
-    """What is new in `table`, whose columns go by name: unseen levels, new gaps, and values far outside the range.
+class Lookout:
+    """Finds what is new in the batches of a table: unseen levels, new gaps, and values far outside the range.
 
     Far means further from the training range than that is wide. Gaps are new in a column that had none, or where
-    their share has grown by a quarter of the rows. A lazy frame is read once, in batches.
+    their share has grown by a quarter of the rows.
     """
-    from msgspec.structs import replace
 
-    from featsmith.table.convert import convert_frame
+    def __init__(self, fields: Iterable[Field], seen: Iterable[Seen]) -> None:
+        known = {column.name: column for column in seen}
+        # Without its levels, an ordered category keeps the unseen ones.
+        self._inputs = [Variable(f"x{i}", replace(f, levels=None)) for i, f in enumerate(fields) if f.name in known]
+        self._watches = [_Watch(variable.field, known[variable.name]) for variable in self._inputs]
 
-    known = {column.name: column for column in seen}
-    # Without its levels, an ordered category keeps the unseen ones.
-    inputs = [Variable(f"x{i}", replace(f, levels=None)) for i, f in enumerate(fields) if f.name in known]
-    watches = [_Watch(variable.field, known[variable.name]) for variable in inputs]
-    converted: Any = convert_frame(table, inputs)  # type: ignore[type-var]
-    for batch in _batches(converted, inputs):
-        for watch, series in zip(watches, batch, strict=True):
+    def add(self, batch: pl.DataFrame) -> None:
+        """Its columns go by name."""
+        from featsmith.table.convert import convert_frame
+
+        for watch, series in zip(self._watches, convert_frame(batch, self._inputs).get_columns(), strict=True):
             watch.add(series)
-    return [novelty for watch in watches for novelty in watch.findings()]
+
+    def findings(self) -> list[Novelty]:
+        return [novelty for watch in self._watches for novelty in watch.findings()]
 
 
 class _Watch:

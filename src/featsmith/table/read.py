@@ -12,7 +12,7 @@ import polars as pl
 from featsmith.errors import FeatsmithError, FeatsmithWarning
 from featsmith.table.infer import Declared, remember
 from featsmith.table.opening import Scratch, open_source, reading
-from featsmith.table.rebatching import rebatched
+from featsmith.table.rebatching import rebatched, rows_per_batch
 from featsmith.table.schema import Field, Invalid
 from featsmith.table.source import Source
 from featsmith.table.typist import Marks, ReadOptions, Typist
@@ -20,6 +20,7 @@ from featsmith.table.typist import Marks, ReadOptions, Typist
 # `scan` decides the kinds from about twice this many rows: the first, and as many from all over the file.
 _ROWS_FOR_KINDS = 50_000
 _ROW = " row"
+_HEIGHT = "_featsmith_height"
 
 
 def read(
@@ -116,7 +117,7 @@ def scan_table(
         rows = typist.source.stream().rename(typist.renames).with_row_index(_ROW)
         sample = rows.head(_ROWS_FOR_KINDS).collect(engine="streaming")
         if sample.height == _ROWS_FOR_KINDS and not typist.replays:
-            step = rows.select(pl.len()).collect(engine="streaming").item() // _ROWS_FOR_KINDS | 1
+            step = (typist.source.height or count_rows(rows)) // _ROWS_FOR_KINDS | 1
             later = rows.filter(pl.col(_ROW) >= _ROWS_FOR_KINDS, pl.col(_ROW) % step == 0)
             sample = pl.concat([sample, later.collect(engine="streaming")])
         positions, *columns = sample.get_columns()
@@ -124,13 +125,20 @@ def scan_table(
             decided = typist.decide(columns, positions.item)
     atexit.register(lambda: scratch.close())
     if typist.source.is_text:
-        rows = rebatched(rows, sample.estimated_size() / max(sample.height, 1) + 4 * sample.width)
+        rows = rebatched(rows, rows_per_batch(sample.estimated_size() / max(sample.height, 1) + 4 * sample.width))
     expressions = [
         typist.streamed(pl.nth(index), pl.nth(0), series, decided.get(series.name))
         for index, series in enumerate(columns, 1)
     ]
     copies = [pl.nth(sample.columns.index(name)).alias(as_written(given)) for given, name in typist.kept.items()]
-    return rows.select(expressions + copies), [column.field for column in decided.values()]
+    typed = rows.select(expressions + copies)
+    setattr(typed, _HEIGHT, typist.source.height)
+    return typed, [column.field for column in decided.values()]
+
+
+def count_rows(table: pl.DataFrame | pl.LazyFrame) -> int:
+    """Without a pass, for the very frame that `scan_table` made of a file that it had to count."""
+    return vars(table).get(_HEIGHT) or int(table.lazy().select(pl.len()).collect(engine="streaming").item())
 
 
 def _open(path: str | Path, scratch: Scratch, options: ReadOptions) -> Source:

@@ -21,6 +21,8 @@ class Source:
     point_is_usual: bool = True
     # Whether its numbers are parsed from text, and its rows lie on lines.
     is_text: ClassVar[bool] = False
+    # The number of rows, where `stream` has had to count them.
+    height: int | None = None
 
     @property
     def names(self) -> list[str]:
