@@ -20,8 +20,9 @@ _CENTRE = re.compile(
     r"(mean|average|avg|median|mittelwert|durchschnitt|moyenne|m[eé]dia|promedio|gemiddelde)\b.{0,20}",
     re.IGNORECASE,
 )
-# These may be names or levels, so they count only beside a row that is shown to be a summary.
-_OTHER_STATISTIC = re.compile(r"(min|max)(imum)?\W*|(count|n|sd|std|st(d|andard)?\W*dev\w*|variance)\W*", re.IGNORECASE)
+_EXTREME = re.compile(r"(min|max)(imum)?\W*", re.IGNORECASE)
+# These may be names or levels, so most count only beside a row that is shown to be a summary.
+_OTHER_STATISTIC = re.compile(_EXTREME.pattern + r"|(count|n|sd|std|st(d|andard)?\W*dev\w*|variance)\W*", re.IGNORECASE)
 
 
 def refuse_totals(path: str, rows: pl.LazyFrame, last: pl.DataFrame, place: Callable[[], str]) -> None:
@@ -76,7 +77,10 @@ def _summary_labels(rows: pl.LazyFrame, tail: list[list[str]]) -> list[str]:
         block.insert(0, (words[0], cells))
     for column, cells in block:
         label = cells[column]
-        if _OTHER_STATISTIC.fullmatch(label) or not (readings := _readings(cells)):
+        readings, extreme = _readings(cells), _EXTREME.fullmatch(label)
+        # Someone called Max may well tie for the highest in one column, or in several of ones and zeros.
+        telling = extreme and sum(1 not in found.values() for found in readings.values()) > 1
+        if not readings or (_OTHER_STATISTIC.fullmatch(label) and not telling):
             continue
         checks = [
             pl.any_horizontal(
@@ -87,13 +91,15 @@ def _summary_labels(rows: pl.LazyFrame, tail: list[list[str]]) -> list[str]:
         ]
         is_level = (pl.nth(column).str.strip_chars() == label).sum() > 1
         ordinary, *borne_out = rows.select(is_level.alias("ordinary"), *checks).collect(engine="streaming").row(0)
-        if not ordinary and 2 * sum(map(bool, borne_out)) > len(borne_out):
+        if not ordinary and (all(borne_out) if extreme else 2 * sum(map(bool, borne_out)) > len(borne_out)):
             return [cells[column] for column, cells in block]
     return []
 
 
 def _is_statistic(values: pl.Expr, label: str, number: float) -> pl.Expr:
     """Whether `number` is what `label` says of these values, to the digits that it shows."""
+    if extreme := _EXTREME.fullmatch(label):
+        return ((values.min() if extreme[1].lower() == "min" else values.max()) == number) & (values.count() > 1)
     centre = values.median() if label.lower().startswith("median") else values.mean()
     decimals = len(repr(number).partition(".")[2].rstrip("0"))
     rounding = 0.5 * 10.0**-decimals if decimals else min(0.5, 0.01 * abs(number))
