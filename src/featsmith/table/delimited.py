@@ -22,7 +22,7 @@ from featsmith.phrases import count
 from featsmith.table import plain
 from featsmith.table.layout import HEAD_ROWS, Row, find_header, unnamed
 from featsmith.table.opening import Scratch, not_text
-from featsmith.table.rebatching import rows_per_batch
+from featsmith.table.rebatching import OWN_STRINGS, rows_per_batch
 from featsmith.table.source import COMPOSED, Source
 from featsmith.table.totals import TAIL_ROWS, refuse_totals
 
@@ -106,7 +106,7 @@ class Delimited(Source):
         for batch in marked.collect_batches(chunk_size=rows_per_batch(bytes_per_row), engine="streaming"):
             counts += [batch.height, *(int(batch.to_series(width + index).sum()) for index in (0, 1))]
             height += len(positions := batch[_ROW].arg_true())
-            last = last.vstack(batch[positions.tail(TAIL_ROWS), :width]).tail(TAIL_ROWS).rechunk()
+            last = last.vstack(batch[positions.tail(TAIL_ROWS), :width]).tail(TAIL_ROWS).with_columns(OWN_STRINGS)
         return _Survey(counts.tolist(), height, last)
 
     def place(self, row: int) -> str:

@@ -12,7 +12,7 @@ import polars as pl
 from featsmith.errors import FeatsmithError, FeatsmithWarning
 from featsmith.table.infer import Declared, remember
 from featsmith.table.opening import Scratch, open_source, reading
-from featsmith.table.rebatching import rebatched, rows_per_batch
+from featsmith.table.rebatching import OWN_STRINGS, rebatched, rows_per_batch
 from featsmith.table.schema import Field, Invalid
 from featsmith.table.source import Source
 from featsmith.table.typist import Marks, ReadOptions, Typist
@@ -118,7 +118,7 @@ def scan_table(
         sample = rows.head(_ROWS_FOR_KINDS).collect(engine="streaming")
         if sample.height == _ROWS_FOR_KINDS and not typist.replays:
             step = (typist.source.height or count_rows(rows)) // _ROWS_FOR_KINDS | 1
-            later = rows.filter(pl.col(_ROW) >= _ROWS_FOR_KINDS, pl.col(_ROW) % step == 0)
+            later = rows.filter(pl.col(_ROW) >= _ROWS_FOR_KINDS, pl.col(_ROW) % step == 0).with_columns(OWN_STRINGS)
             sample = pl.concat([sample, later.collect(engine="streaming")])
         positions, *columns = sample.get_columns()
         with warnings.catch_warnings(action="ignore", category=FeatsmithWarning):

@@ -15,6 +15,9 @@ _BYTES_PER_BATCH = 32 * 2**20
 _MOST_ROWS = 100_000
 _BYTES_PER_VALUE = 16
 
+# For the rows that a filter leaves. Each string would otherwise keep the whole batch that it came from in memory.
+OWN_STRINGS = pl.col(pl.String) + ""
+
 
 def rows_per_batch(bytes_per_row: float) -> int:
     return max(1, min(int(_BYTES_PER_BATCH / max(bytes_per_row, 1)), _MOST_ROWS))

@@ -13,6 +13,7 @@ from featsmith.backends.polars.transform import name_outputs
 from featsmith.backends.program import Assignment, needed_for, types_after
 from featsmith.backends.statistics import Floats, Grouping, Groups, Statistic
 from featsmith.formula.nodes import Column, Formula, ValueType
+from featsmith.table.rebatching import OWN_STRINGS
 from featsmith.table.schema import Variable
 
 AGGREGATIONS: dict[Statistic, Callable[[pl.Expr], pl.Expr]] = {
@@ -104,12 +105,13 @@ class PolarsRows:
         return [Groups(c[: len(g.keys)], c[len(g.keys) :]) for g, c in zip(groupings, found, strict=True)]
 
     def sample(self, formulas: Sequence[Formula], at_most: int, seed: int) -> pl.DataFrame:
-        frame, names = self._with(formulas)
-        frame = frame.select(pl.col(name).alias(str(index)) for index, name in enumerate(names))
-        if names and (rows := self.count()) > at_most:
-            chosen = chosen_rows(rows, at_most, seed)
-            frame = frame.with_row_index("row").filter(pl.col("row").is_in(chosen.implode())).drop("row")
-        return _collect(frame)
+        some = copy(self)
+        if formulas and (rows := self.count()) > at_most:
+            # First, so that the formulas run on these rows alone.
+            is_chosen = pl.col("~row").is_in(chosen_rows(rows, at_most, seed).implode())
+            some._frame = self._frame.with_row_index("~row").filter(is_chosen).drop("~row").with_columns(OWN_STRINGS)
+        frame, names = some._with(formulas)
+        return _collect(frame.select(pl.col(name).alias(str(index)) for index, name in enumerate(names)))
 
     def frame(self, ids: Sequence[str]) -> pl.DataFrame | pl.LazyFrame:
         """The frame that was given, and these ids."""
