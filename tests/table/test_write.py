@@ -9,6 +9,7 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from featsmith.errors import FeatsmithError
+from featsmith.table.atomic import replacing
 from featsmith.table.read import read
 from featsmith.table.write import write
 
@@ -90,3 +91,11 @@ def test_a_pipe_is_not_replaced_by_a_file(tmp_path):
     with pytest.raises(FeatsmithError, match="pipe"):
         write(TABLE, tmp_path / "rows.csv")
     assert (tmp_path / "rows.csv").is_fifo()
+
+
+def test_a_writer_that_outlives_its_interruption_leaves_nothing(tmp_path):
+    with pytest.raises(KeyboardInterrupt), replacing(tmp_path / "out.csv") as temporary:
+        raise KeyboardInterrupt
+    with pytest.raises(FileNotFoundError):
+        pl.LazyFrame({"n": [1]}).sink_csv(temporary)
+    assert not list(tmp_path.iterdir())

@@ -13,11 +13,13 @@ from featsmith.errors import FeatsmithError
 def replacing(path: str | Path) -> Iterator[Path]:
     """Yield a temporary path beside `path`, which takes its place only if the block finishes."""
     destination = Path(path).expanduser().resolve()
-    temporary = destination.with_name(f".{os.urandom(6).hex()}.partial{destination.suffix}")
+    # In a folder of its own: an interrupted query may still go on to create its file, unless the folder is gone.
+    folder = destination.with_name(f".{os.urandom(6).hex()}.partial")
+    temporary = folder / f"output{destination.suffix}"
     try:
         if destination.exists() and not (destination.is_file() or destination.is_dir()):
             raise FeatsmithError(f"Cannot write {path}: it is a pipe or a device. Name a file.")
-        temporary.touch(exist_ok=False)
+        folder.mkdir()
     except OSError as error:
         raise FeatsmithError(f"Cannot write {path}: {error.strerror}.") from None
     try:
@@ -30,4 +32,6 @@ def replacing(path: str | Path) -> Iterator[Path]:
     except OSError as error:
         raise FeatsmithError(f"Cannot write {path}: {error.strerror or error}.") from None
     finally:
-        temporary.unlink(missing_ok=True)
+        # Twice, for a file that appears while the first is at work.
+        for _ in range(2):
+            shutil.rmtree(folder, ignore_errors=True)
