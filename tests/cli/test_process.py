@@ -64,7 +64,8 @@ def test_a_closed_pipe_ends_it_quietly():
 def test_a_terminal_gets_progress_and_ctrl_c_leaves_nothing(snapshot):
     before = snapshot()
     code, screen = on_a_terminal("demo", interrupt_at=b"Reading")
-    assert code == 130 and "Traceback" not in screen
+    # If Ctrl-C lands in code that an import runs through exec, Python ends by the signal. A shell shows that as 130.
+    assert code in (130, -signal.SIGINT) and "Traceback" not in screen
     # The cursor is shown again.
     assert screen.rindex("\x1b[?25h") > screen.rindex("\x1b[?25l")
     assert snapshot() == before

@@ -22,10 +22,11 @@ TRAINING = pl.DataFrame(
 
 
 def novelties(table, fields, seen):
-    """A lazy frame's rows are shown one at a time."""
+    """A lazy frame's rows are shown one at a time, and backwards."""
     lookout = Lookout(fields, seen)
-    for batch in [table] if isinstance(table, pl.DataFrame) else table.collect().iter_slices(1):
-        lookout.add(batch)
+    batches = [table] if isinstance(table, pl.DataFrame) else table.collect().iter_slices(1)
+    for row, batch in reversed(list(enumerate(batches))):
+        lookout.add(batch, row)
     return lookout.findings()
 
 

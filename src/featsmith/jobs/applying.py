@@ -17,13 +17,13 @@ from featsmith.progress import announce
 from featsmith.table import opening
 from featsmith.table.novelty import Lookout, Novelty
 from featsmith.table.read import as_written, count_rows
-from featsmith.table.rebatching import Batches, tapped
 from featsmith.table.typist import ReadOptions
 from featsmith.table.values import in_batches
 from featsmith.table.write import format_of
 
 STREAMED_FROM_BYTES = 16 * 2**20
 _ROWS_COMPARED = 20_000
+_ROW = " row"
 
 
 class Applied(msgspec.Struct, frozen=True):
@@ -61,27 +61,34 @@ def apply(
                 "with the recipe (train.parquet), or pass in_sample=True to accept the leak."
             ) from None
     else:
-        table = _watched(table, [*(field.name for field in fitted.inputs), *copies], lookout, data)
+        table = _watched(table, [*(field.name for field in fitted.inputs), *copies], lookout)
         features = fitted.transform(table, keep=list(copies), in_sample=True)
-    write_rows(features.rename(copies), out, rows)
+    try:
+        write_rows(features.rename(copies), out, rows)
+    except FeatsmithError as error:
+        if isinstance(error.__context__, pl.exceptions.PolarsError):
+            # One query reads and writes. If reading alone fails too, the fault is the input's.
+            with opening.reading(data):
+                table.lazy().null_count().collect(engine="streaming")
+        raise
     return Applied(str(out), rows, fitted.feature_names, list(keep), cross_fitted, lookout.findings())
 
 
-def _watched(table: Table, needed: list[str], lookout: Lookout, data: Path) -> Table:
+def _watched(table: Table, needed: list[str], lookout: Lookout) -> Table:
     """A stream is watched while its features are written, which spares a pass over the file."""
     if isinstance(table, pl.DataFrame):
         lookout.add(table)
         return table
 
-    def watch(batches: Batches) -> Batches:
-        with opening.reading(data):
-            for batch in batches:
-                with in_batches():
-                    lookout.add(batch)
-                yield batch
+    def watch(batch: pl.DataFrame) -> pl.DataFrame:
+        if batch.height:
+            with in_batches():
+                lookout.add(batch, batch[_ROW][0])
+        return batch
 
     places = {name: place for place, name in enumerate(table.collect_schema())}
-    return tapped(table.select(pl.nth([places[name] for name in needed] or [0])), watch)
+    rows = table.select(pl.nth([places[name] for name in needed] or [0])).with_row_index(_ROW)
+    return rows.map_batches(watch, projection_pushdown=False, streamable=True)
 
 
 def _training_features(path: Path, saved: FittedRecipe, table: Table, keep: list[str]) -> pl.LazyFrame:

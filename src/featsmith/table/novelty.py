@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import timedelta
-from typing import TYPE_CHECKING, Any, Literal
+from itertools import chain
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -84,28 +85,37 @@ class Lookout:
         # Without its levels, an ordered category keeps the unseen ones.
         self._inputs = [Variable(f"x{i}", replace(f, levels=None)) for i, f in enumerate(fields) if f.name in known]
         self._watches = [_Watch(variable.field, known[variable.name]) for variable in self._inputs]
+        self._sightings: dict[int, list[_Sighting]] = {}
 
-    def add(self, batch: pl.DataFrame) -> None:
-        """Its columns go by name."""
+    def add(self, batch: pl.DataFrame, first_row: int = 0) -> None:
+        """Its columns go by name. Batches may come in any order, and from several threads."""
         from featsmith.table.convert import convert_frame
 
-        for watch, series in zip(self._watches, convert_frame(batch, self._inputs).get_columns(), strict=True):
-            watch.add(series)
+        columns = convert_frame(batch, self._inputs).get_columns()
+        self._sightings[first_row] = [watch.look(series) for watch, series in zip(self._watches, columns, strict=True)]
 
     def findings(self) -> list[Novelty]:
-        return [novelty for watch in self._watches for novelty in watch.findings()]
+        by_column = zip(*(self._sightings[row] for row in sorted(self._sightings)), strict=True)
+        return [
+            novelty for watch, own in zip(self._watches, by_column, strict=False) for novelty in watch.findings(own)
+        ]
+
+
+class _Sighting(NamedTuple):
+    """One column of one batch."""
+
+    rows: int
+    gaps: int
+    strange: int
+    examples: list[Any]
 
 
 class _Watch:
     def __init__(self, field: Field, seen: Seen) -> None:
         self._field, self._seen = field, seen
-        self._rows = self._gaps = self._strange = 0
-        self._examples: dict[Any, None] = {}
 
-    def add(self, series: pl.Series) -> None:
-        seen = self._seen
-        self._rows += len(series)
-        self._gaps += series.null_count()
+    def look(self, series: pl.Series) -> _Sighting:
+        seen, strange = self._seen, series.clear()
         if seen.levels is not None:
             text = series.cast(str)
             strange = text.filter(~text.is_in(seen.levels))
@@ -113,25 +123,24 @@ class _Watch:
             numbers = _numbers(series)
             reach = 0 if self._field.kind == "flag" else seen.high - seen.low
             strange = numbers.filter(~numbers.is_between(seen.low - reach, seen.high + reach))
-        else:
-            return
-        self._strange += len(strange)
-        if len(self._examples) < _EXAMPLES:
-            self._examples |= dict.fromkeys(strange.unique(maintain_order=True).head(_EXAMPLES))
+        examples = strange.unique(maintain_order=True).head(_EXAMPLES).to_list() if len(strange) else []
+        return _Sighting(len(series), series.null_count(), len(strange), examples)
 
-    def findings(self) -> Iterator[Novelty]:
-        seen, examples = self._seen, ", ".join(map(self._shown, list(self._examples)[:_EXAMPLES]))
-        if self._strange and seen.levels is not None:
-            yield Novelty(seen.name, "unseen levels", self._strange, f"a level unseen in training, such as {examples}")
-        elif self._strange:
+    def findings(self, sightings: Sequence[_Sighting]) -> Iterator[Novelty]:
+        *counts, found = zip(*sightings, strict=True)
+        rows, gaps, strange = map(sum, counts)
+        seen, examples = self._seen, ", ".join(map(self._shown, list(dict.fromkeys(chain(*found)))[:_EXAMPLES]))
+        if strange and seen.levels is not None:
+            yield Novelty(seen.name, "unseen levels", strange, f"a level unseen in training, such as {examples}")
+        elif strange:
             span = f"{self._shown(seen.low)} to {self._shown(seen.high)}"
             detail = f"a value far outside the training range of {span}, such as {examples}"
-            yield Novelty(seen.name, "far values", self._strange, detail)
-        if self._gaps and not seen.missing_share:
-            yield Novelty(seen.name, "new gaps", self._gaps, "no value, though every training row had one")
-        elif self._gaps >= 20 and self._gaps / self._rows > seen.missing_share + 0.25:
-            shares = f"{self._gaps / self._rows:.0%}, against {seen.missing_share:.0%} in training"
-            yield Novelty(seen.name, "new gaps", self._gaps, f"no value: {shares}")
+            yield Novelty(seen.name, "far values", strange, detail)
+        if gaps and not seen.missing_share:
+            yield Novelty(seen.name, "new gaps", gaps, "no value, though every training row had one")
+        elif gaps >= 20 and gaps / rows > seen.missing_share + 0.25:
+            shares = f"{gaps / rows:.0%}, against {seen.missing_share:.0%} in training"
+            yield Novelty(seen.name, "new gaps", gaps, f"no value: {shares}")
 
     def _shown(self, value: Any) -> str:
         if self._field.kind == "time":

@@ -4,16 +4,13 @@ Polars hands a text file on two megabytes at a time. Of a wide table that is a f
 fixed costs would be paid for every one of those batches.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
-Batches = Iterator[pl.DataFrame]
-
 _BYTES_PER_BATCH = 32 * 2**20
 _MOST_ROWS = 100_000
-_BYTES_PER_VALUE = 16
 
 # For the rows that a filter leaves. Each string would otherwise keep the whole batch that it came from in memory.
 OWN_STRINGS = pl.col(pl.String) + ""
@@ -26,7 +23,9 @@ def rows_per_batch(bytes_per_row: float) -> int:
 def rebatched(rows: pl.LazyFrame, batch_rows: int) -> pl.LazyFrame:
     """The same rows, in the same order."""
 
-    def batches(columns: list[str] | None, predicate: pl.Expr | None, first: int | None, _: int | None) -> Batches:
+    def batches(
+        columns: list[str] | None, predicate: pl.Expr | None, first: int | None, _: int | None
+    ) -> Iterator[pl.DataFrame]:
         wanted = rows if first is None else rows.head(first)
         wanted = wanted if predicate is None else wanted.filter(predicate)
         wanted = wanted if columns is None else wanted.select(pl.nth([places[name] for name in columns]))
@@ -35,15 +34,3 @@ def rebatched(rows: pl.LazyFrame, batch_rows: int) -> pl.LazyFrame:
     schema = rows.collect_schema()
     places = {name: place for place, name in enumerate(schema)}
     return register_io_source(batches, schema=schema, is_pure=True)
-
-
-def tapped(rows: pl.LazyFrame, tap: Callable[[Batches], Batches]) -> pl.LazyFrame:
-    """The same rows, for a query that reads them all, once. Their batches pass through `tap` in order."""
-
-    def batches(columns: list[str] | None, *_: object) -> Batches:
-        batch_rows = rows_per_batch(_BYTES_PER_VALUE * len(schema))
-        for batch in tap(iter(rows.collect_batches(chunk_size=batch_rows, engine="streaming"))):
-            yield batch if columns is None else batch[columns]
-
-    schema = rows.collect_schema()
-    return register_io_source(batches, schema=schema)

@@ -9,6 +9,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import DTypeLike, NDArray
 
+from featsmith.table.callbacks import is_foreign
+
 # From so many rows, work is shared among threads.
 LONG = 50_000
 # From so many values, an array is worth reusing.
@@ -25,8 +27,8 @@ _Result = TypeVar("_Result")
 
 def each(function: Callable[[_Item], _Result], items: Sequence[_Item], rows: int) -> list[_Result]:
     """`function` of each item, on as many threads as Polars has if there are many rows. The first error is raised."""
-    # A thread that Python did not start is one of Polars' own, on which a helper that calls Polars might wait for ever.
-    if rows < LONG or min(len(items), _THREADS) < 2 or threading.current_thread().name.startswith("Dummy"):
+    # On a thread of Polars', a helper that calls Polars might wait for ever.
+    if rows < LONG or min(len(items), _THREADS) < 2 or is_foreign(threading.current_thread()):
         return list(map(function, items))
     results: list[Any] = [None] * len(items)
     errors: dict[int, Exception] = {}
