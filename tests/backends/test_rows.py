@@ -75,6 +75,24 @@ def test_groups(rows, exact):
         np.testing.assert_allclose(np.array(found.statistics), np.array(expected.statistics), 1e-9, 1e-12)
 
 
+@pytest.mark.parametrize("batch_rows", [7, 400, 10_000])
+def test_running_totals_equal_those_of_polars_on_the_whole_table(table, batch_rows, monkeypatch):
+    monkeypatch.setattr("featsmith.backends.polars.rows._MOST_BATCH_ROWS", batch_rows)
+    monkeypatch.setattr("featsmith.backends.polars.running._ROWS_WORTH_MERGING", 50)
+    # Far from 0, and with a city whose values are all missing in the first batches.
+    far = pl.when((pl.col("city") != "a") | (pl.int_range(pl.len()) > 900)).then(pl.col("skewed") * 100 + 1e6)
+    some = table.head(1_500).with_columns(skewed=far, city=pl.col("city").replace("", None), shop=pl.col("shop") % 9)
+    asked = {"rows": pl.Expr.len, "count": pl.Expr.count, "sum": pl.Expr.sum, "mean": pl.Expr.mean}
+    asked |= {"std": lambda values: values.std(0), "min": pl.Expr.min, "max": pl.Expr.max}
+    statistics = [(statistic, value) for value in (SKEWED, EMPTY) for statistic in asked] + [("count", WHEN)]
+    (found,) = training_table(some.lazy()).rows.grouped([Grouping([CITY, SHOP], statistics)])
+    answers = [how(pl.col(name)).alias(f"{s} {name}") for name in ("skewed", "empty") for s, how in asked.items()]
+    expected = some.group_by("city", "shop").agg(*answers, pl.count("when")).sort("city", "shop", nulls_last=True)
+    assert [key.to_list() for key in found.keys] == [expected["city"].to_list(), expected["shop"].to_list()]
+    np.testing.assert_allclose(np.array(found.statistics).T, expected.drop("city", "shop").to_numpy(), 1e-9)
+    assert not any(column.is_nan().any() for column in found.statistics)
+
+
 @pytest.mark.usefixtures("too_many")
 def test_a_long_tables_order_statistics_are_close(rows, exact, table):
     values, shares = table["skewed"].drop_nulls().to_numpy(), np.linspace(0, 1, 21)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import copy
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -9,12 +10,16 @@ import polars as pl
 from numpy.typing import NDArray
 
 from featsmith.backends.polars.plan import Plan
+from featsmith.backends.polars.running import RunningGroups
 from featsmith.backends.polars.transform import name_outputs
 from featsmith.backends.program import Assignment, needed_for, types_after
 from featsmith.backends.statistics import Floats, Grouping, Groups, Statistic
 from featsmith.formula.nodes import Column, Formula, ValueType
 from featsmith.table.rebatching import OWN_STRINGS
 from featsmith.table.schema import Variable
+
+_VALUES_PER_BATCH = 4_000_000
+_FEWEST_BATCH_ROWS, _MOST_BATCH_ROWS = 10_000, 500_000
 
 AGGREGATIONS: dict[Statistic, Callable[[pl.Expr], pl.Expr]] = {
     "rows": pl.Expr.len,
@@ -92,17 +97,23 @@ class PolarsRows:
         if not groupings:
             return []
         frame, names = self._with([f for g in groupings for f in (*g.keys, *(f for _, f in g.statistics))])
-        schema, remaining, queries = frame.collect_schema(), iter(names), []
-        for grouping in groupings:
-            keys = {f"key{index}": next(remaining) for index in range(len(grouping.keys))}
-            answers = frame.group_by(pl.col(name).alias(key) for key, name in keys.items()).agg(
-                AGGREGATIONS[statistic](pl.col(next(remaining))).cast(pl.Float64).alias(str(index))
-                for index, (statistic, _) in enumerate(grouping.statistics)
-            )
-            plain_keys = answers.cast({k: pl.Float64 if schema[n].is_numeric() else pl.String for k, n in keys.items()})
-            queries.append(plain_keys.sort(list(keys), nulls_last=True))
-        found = [answer.get_columns() for answer in pl.collect_all(queries, engine="streaming")]
-        return [Groups(c[: len(g.keys)], c[len(g.keys) :]) for g, c in zip(groupings, found, strict=True)]
+        frame, remaining = frame.select(list(dict.fromkeys(names))), iter(names)
+        asked = [
+            ([next(remaining) for _ in g.keys], [(s, next(remaining)) for s, _ in g.statistics]) for g in groupings
+        ]
+        if any(statistic in ("median", "distinct") for g in groupings for statistic, _ in g.statistics):
+            # These need whole columns. `streaming` asks for medians only where they fit in memory.
+            held = [Grouping(list(map(Column, keys)), [(s, Column(name)) for s, name in own]) for keys, own in asked]
+            return PolarsRows(_collect(frame), {}).grouped(held)
+        running = [RunningGroups(keys, statistics) for keys, statistics in asked]
+        batch_rows = min(max(_VALUES_PER_BATCH // len(set(names)), _FEWEST_BATCH_ROWS), _MOST_BATCH_ROWS)
+        batches = iter(frame.collect_batches(chunk_size=batch_rows, engine="streaming"))
+        first = next(batches, None)
+        for batch in [frame.clear().collect()] if first is None else chain([first], batches):
+            found = PolarsRows(batch, {}).grouped([groups.for_each_batch for groups in running])
+            for groups, answer in zip(running, found, strict=True):
+                groups.add(answer)
+        return [groups.groups() for groups in running]
 
     def sample(self, formulas: Sequence[Formula], at_most: int, seed: int) -> pl.DataFrame:
         some = copy(self)
