@@ -38,7 +38,8 @@ RECORDS = 20
 def best(work, budget=0.2):
     """The least time of up to five calls, in ms."""
     times = []
-    while not times or (len(times) < 5 and sum(times) < budget):
+    # A first call pays for fresh memory.
+    while not times or (len(times) < 5 and sum(times) < budget) or (len(times) < 2 and times[0] < 10 * budget):
         start = time.perf_counter()
         work()
         times.append(time.perf_counter() - start)
@@ -63,6 +64,8 @@ def measure_step(kinds, step, shape, folder):
     new.write_csv(data)
     return {
         "fit, pandas": best(lambda: fit(in_pandas, TARGET)),
+        # Steps that change the rows need them in memory.
+        "fit, lazy": best(lambda: fit(training.lazy(), TARGET).collect()) if not step.changes_rows else float("nan"),
         "fit, Polars": best(lambda: fit(training, TARGET)),
         "new rows, Polars": best(lambda: recipe.transform(new)),
         "new rows, pandas": best(lambda: recipe.transform(new_in_pandas)),

@@ -2,6 +2,7 @@
 
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import product
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -73,6 +74,17 @@ number_like = st.text("0112399.,-+e %$(", max_size=8) | st.floats().map(str) | s
 @quick
 @given(columns(number_like | marks | st.sampled_from(["True", "no", "-9", "-9.0", "1.234,5", "1_0", "none given"])))
 def test_text_as_numbers(series):
+    for field in NUMBERS:
+        assert_agree(series, field)
+
+
+def test_money_and_percentages():
+    parts = (
+        ["", "-", "+", "(", "-$", "$", "$-", "€ ", "%"],
+        ["7", "49", "12.50", "0,07", "1,234", "1.234", "1,234.5", "1.234,5", "1 234", "1e3", "5.", ".5", ""],
+        ["", "%", " %", "%%", " €", "€", "$%", "-", ")"],
+    )
+    series = pl.Series("x", list(map("".join, product(*parts))))
     for field in NUMBERS:
         assert_agree(series, field)
 

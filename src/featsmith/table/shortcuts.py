@@ -8,7 +8,7 @@ import polars as pl
 
 from featsmith.table import dates
 from featsmith.table.schema import Field
-from featsmith.table.spelling import MISSING_MARKS, TWO_READINGS, bare_number, group_marks
+from featsmith.table.spelling import CURRENCIES, MISSING_MARKS, TWO_READINGS, bare_number, group_marks
 from featsmith.table.values import as_text
 from featsmith.table.workers import LONG
 
@@ -81,11 +81,23 @@ def numbers(text: pl.Series, decimal: str | None) -> pl.Series:
         if 20 * (plain.null_count() - text.null_count()) <= len(text):
             return plain
     text = text.str.strip_chars()
-    if decimal is None:
-        return text.cast(pl.Float64, strict=False)
-    marks = group_marks(decimal)
-    valid = where(text, pl.first().str.contains(f"^[+-]?{bare_number(decimal)}$"))
-    return valid.str.replace_many([*marks, decimal], [""] * len(marks) + ["."]).cast(pl.Float64, strict=False)
+    if decimal is not None:
+        return _dressed(text, bare_number(decimal), decimal)
+    plain = text.cast(pl.Float64, strict=False)
+    if 2 * plain.count() > text.count():
+        return plain
+    # Without a known mark, a comma has two readings.
+    return plain.fill_null(_dressed(text, r"[0-9]+(?:\.[0-9]*)?", "."))
+
+
+def _dressed(text: pl.Series, digits: str, mark: str) -> pl.Series:
+    """Numbers that may have a sign of a currency, or be a percentage."""
+    valid = where(text, pl.first().str.contains(f"^[+-]?[{CURRENCIES}]?{digits}(?: ?[{CURRENCIES}%])?$"))
+    dropped = [*group_marks(mark), *CURRENCIES, "%"]
+    found = valid.str.replace_many([*dropped, mark], [""] * len(dropped) + ["."]).cast(pl.Float64, strict=False)
+    percent = valid.str.ends_with("%")
+    # By a column, since Polars would multiply by a constant's reciprocal.
+    return found / (percent.cast(pl.Float64) * 99 + 1) if percent.any() else found
 
 
 def times(series: pl.Series, field: Field) -> pl.Series:

@@ -22,9 +22,10 @@ ID_SIZE = 10**15
 LEADING_ZERO = r"^0[0-9]+$"
 # Such as 1.234 or 12,345: the mark could be the decimal one, or set off thousands.
 TWO_READINGS = r"^[-+−(\s$€£¥₹]*[1-9][0-9]{0,2}[.,][0-9]{3}[-)%\s$€£¥₹]*$"
+CURRENCIES = "$€£¥₹"
 
 _SPACES = " \u00a0\u202f\u2009'’"
-_CURRENCY = "[$€£¥₹]"
+_CURRENCY = f"[{CURRENCIES}]"
 
 
 def bare_number(decimal: str) -> str:
