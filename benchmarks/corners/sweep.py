@@ -1,6 +1,6 @@
 """Every step and job through every interface, on tables of several shapes, to find what is slow or grows too fast.
 
-python benchmarks/corners/sweep.py                          everything: about half an hour
+python benchmarks/corners/sweep.py                          everything: about an hour
 python benchmarks/corners/sweep.py Spline Bin --shape wide --shape wider
 """
 

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 
 # Names load on first use, so that a saved recipe runs without the start-up cost of the learning libraries.
 _HOMES = {

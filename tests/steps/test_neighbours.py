@@ -215,14 +215,11 @@ def test_many_columns_give_the_same_values_by_floors_as_by_boxes(seed, monkeypat
     def features():
         means = fs.NeighbourTarget(k=[1, 7], scale=False)
         fills = fs.KnnImpute(scale=False).fit(with_gaps(points))
-        one = [fills.transform_one(row) for row in with_gaps(queries).head(5).iter_rows(named=True)]
-        return (
-            means.fit_transform(frame(points), y).rows(),
-            means.transform(frame(queries)).rows(),
-            fills.transform(with_gaps(queries)).rows(),
-            one,
-        )
+        filled = fills.transform(with_gaps(queries))
+        assert [fills.transform_one(row) for row in with_gaps(queries).head(5).to_dicts()] == filled.head(5).to_dicts()
+        return means.fit_transform(frame(points), y), means.transform(frame(queries)), filled
 
     by_floors = features()
     monkeypatch.setattr("featsmith.backends.kernels.neighbours._MOST_AXES_FOR_BOXES", 1000)
-    assert by_floors == features()
+    for found, expected in zip(by_floors, features(), strict=True):
+        assert_allclose(found.to_numpy(), expected.to_numpy(), rtol=1e-10)

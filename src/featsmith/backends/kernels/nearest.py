@@ -199,6 +199,13 @@ def tree_means(
 
 
 @compiled
+def _by_position(distances: Floats, found: Integers, count: int) -> None:
+    """The order in which they were found may turn on how a floor was rounded, and so on the other queries."""
+    order = np.argsort(found[:count])
+    distances[:count], found[:count] = distances[order], found[order]
+
+
+@compiled
 def fill_gaps(
     leaves: Floats,
     boxes: Floats,
@@ -231,7 +238,9 @@ def fill_gaps(
                     most_shared[leaf] += boxes[axis, 2, leaf]
         for leaf in range(len(leaves)):
             # NaN where no axis is shared, which no comparison lets through.
-            to_leaf[leaf] = floors[query, leaf] if len(floors) else min(to_leaf[leaf], _FARTHEST) / most_shared[leaf]
+            to_leaf[leaf] = min(to_leaf[leaf], _FARTHEST) / most_shared[leaf]
+        for leaf in range(floors.shape[1]):
+            to_leaf[leaf] = floors[query, leaf]
         for place in range(len(wanted)):
             if out[query, place] == out[query, place]:
                 continue
@@ -270,8 +279,8 @@ def fill_gaps(
                 places = min(k, count)
                 bound = _kth(distances, rows, count, places, spare, spare_rows)
                 count = _keep_within(distances, rows, found, count, bound)
-                # By position, since the order of the visits may turn on how a floor was rounded.
-                for index, entry in enumerate(np.argsort(found[:count])):
-                    values[index], spare[index] = leaves[found[entry] // FAN, gap, found[entry] % FAN], distances[entry]
-                    spare_rows[index] = index
-                out[query, place] = _mean(spare, rows, spare_rows, count, bound, places, values)
+                if len(floors):
+                    _by_position(distances, found, count)
+                for index in range(count):
+                    values[index], found[index] = leaves[found[index] // FAN, gap, found[index] % FAN], index
+                out[query, place] = _mean(distances, rows, found, count, bound, places, values)
