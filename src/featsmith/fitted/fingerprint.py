@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from featsmith.backends.kernels.batches import seldom_repeat
+from featsmith.backends.kernels.batches import seldom_repeat, without_gaps
 from featsmith.backends.polars.transform import FrameTransform
 from featsmith.backends.polars.values import coded
 from featsmith.backends.program import Program
@@ -50,7 +50,7 @@ def _bits(column: pl.Series) -> NDArray[np.uint64]:
             numbers: NDArray[np.float64] = np.where(exact == np.floor(exact), exact, exact.astype(np.float32)) + 0.0
         return numbers.view(np.uint64)
     if column.dtype == pl.String and seldom_repeat(column):
-        return np.where(column.is_null().to_numpy(), np.uint64(0), _checksums(column.fill_null("")))
+        return np.where(column.is_null().to_numpy(), np.uint64(0), _checksums(without_gaps(column)))
     strings = coded(column, len(column))
     return take(np.append(_checksums(pl.Series(strings.levels)), np.uint64(0)), strings.codes)
 

@@ -124,9 +124,9 @@ class FittedRecipe:
         known = self._memory or self.content.fingerprint
         if known is None:
             return None
-        import polars as pl
+        from featsmith.table.height import count_rows
 
-        if known.rows != (len(frame) if isinstance(frame, pl.DataFrame) else frame.select(pl.len()).collect().item()):
+        if known.rows != count_rows(frame):
             return None
         from featsmith.fitted.fingerprint import identify
         from featsmith.table.convert import convert_frame

@@ -15,8 +15,9 @@ from featsmith.jobs.inputs import Table, open_table
 from featsmith.jobs.outputs import check_destinations, write_rows
 from featsmith.progress import announce
 from featsmith.table import opening
+from featsmith.table.height import count_rows
 from featsmith.table.novelty import Lookout, Novelty
-from featsmith.table.read import as_written, count_rows
+from featsmith.table.read import as_written
 from featsmith.table.typist import ReadOptions
 from featsmith.table.values import in_batches
 from featsmith.table.write import format_of
@@ -47,8 +48,7 @@ def apply(
     fitted.program.check_keep(keep)
     table, _ = open_table(data, reading | {"like": fitted}, streamed_from=STREAMED_FROM_BYTES, keep=keep)
     rows, copies = count_rows(table), {as_written(name): name for name in keep}
-    known = fitted.content.fingerprint
-    cross_fitted = not in_sample and known is not None and known.rows == rows and fitted.is_training_table(table)
+    cross_fitted = not in_sample and fitted.is_training_table(table)
     lookout = Lookout(fitted.inputs, fitted.content.seen)
     if cross_fitted:
         announce("Cross-fitting the training table")

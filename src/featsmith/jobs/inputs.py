@@ -8,7 +8,8 @@ import polars as pl
 
 from featsmith.fitted.recipe import load
 from featsmith.progress import announce
-from featsmith.table.read import count_rows, read_table, scan_table
+from featsmith.table.height import count_rows
+from featsmith.table.read import read_table, scan_table
 from featsmith.table.schema import Field
 from featsmith.table.typist import ReadOptions
 

@@ -73,11 +73,6 @@ def _in_order(levels: pl.Series, column: Variable) -> pl.Series:
     return levels
 
 
-def _without_gap(levels: pl.Series) -> pl.Series:
-    """Of sorted levels, among which the missing value comes last."""
-    return levels.slice(0, len(levels) - levels.null_count())
-
-
 class Ordinal(ReplacingStep):
     """Replace each level by its position, from 0. An unseen level gets −1, and missing stays missing.
 
@@ -103,7 +98,7 @@ class Ordinal(ReplacingStep):
         counts = dict(zip((c.id for c in unknown), level_counts([[c] for c in unknown], context), strict=True))
         for column in columns:
             if column.id in counts:
-                levels = self._levels(column, _without_gap(counts[column.id].keys[0]))
+                levels = self._levels(column, counts[column.id].keys[0].drop_nulls())
             else:
                 levels = pl.Series(column.field.levels, dtype=pl.String)
             codes = pl.Series(np.append(np.arange(len(levels)), np.nan), nan_to_null=True)

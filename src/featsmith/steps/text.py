@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from featsmith.backends.kernels.batches import seldom_repeat
+from featsmith.backends.kernels.batches import seldom_repeat, without_gaps
 from featsmith.backends.kernels.embedding import MOST_CHARACTERS
 from featsmith.backends.kernels.words import words_of
 from featsmith.backends.statistics import Floats
@@ -175,7 +175,7 @@ def _word_usage(texts: pl.Series) -> pl.DataFrame:
     # Imported here, so that the other text steps do not wait for Numba.
     from featsmith.backends.kernels.tokens import Tally, tally_words
 
-    strings, copies = texts.cast(pl.String).fill_null("").alias("text"), None
+    strings, copies = without_gaps(texts).alias("text"), None
     if not seldom_repeat(strings):
         strings, counts = strings.value_counts()
         copies = counts.to_numpy().astype(float)

@@ -10,6 +10,7 @@ from typing import Any, Literal, Unpack
 import polars as pl
 
 from featsmith.errors import FeatsmithError, FeatsmithWarning
+from featsmith.table.height import count_rows, note_height
 from featsmith.table.infer import Declared, remember
 from featsmith.table.opening import Scratch, open_source, reading
 from featsmith.table.rebatching import OWN_STRINGS, rebatched, rows_per_batch
@@ -20,7 +21,6 @@ from featsmith.table.typist import Marks, ReadOptions, Typist
 # `scan` decides the kinds from about twice this many rows: the first, and as many from all over the file.
 _ROWS_FOR_KINDS = 50_000
 _ROW = " row"
-_HEIGHT = "_featsmith_height"
 
 
 def read(
@@ -132,13 +132,8 @@ def scan_table(
     ]
     copies = [pl.nth(sample.columns.index(name)).alias(as_written(given)) for given, name in typist.kept.items()]
     typed = rows.select(expressions + copies)
-    setattr(typed, _HEIGHT, typist.source.height)
+    note_height(typed, typist.source.height)
     return typed, [column.field for column in decided.values()]
-
-
-def count_rows(table: pl.DataFrame | pl.LazyFrame) -> int:
-    """Without a pass, for the very frame that `scan_table` made of a file that it had to count."""
-    return vars(table).get(_HEIGHT) or int(table.lazy().select(pl.len()).collect(engine="streaming").item())
 
 
 def _open(path: str | Path, scratch: Scratch, options: ReadOptions) -> Source:

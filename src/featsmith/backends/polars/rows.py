@@ -15,6 +15,7 @@ from featsmith.backends.polars.transform import name_outputs
 from featsmith.backends.program import Assignment, needed_for, types_after
 from featsmith.backends.statistics import Floats, Grouping, Groups, Statistic
 from featsmith.formula.nodes import Column, Formula, ValueType
+from featsmith.table.height import count_rows
 from featsmith.table.rebatching import OWN_STRINGS
 from featsmith.table.schema import Variable
 
@@ -62,7 +63,7 @@ class PolarsRows:
         return self._types
 
     def count(self) -> int:
-        return int(_collect(self._frame.select(pl.len())).item())
+        return count_rows(self._frame)
 
     def assign(self, assignments: Sequence[Assignment]) -> Self:
         rows = copy(self)
